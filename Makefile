@@ -1,0 +1,63 @@
+PG_CONFIG ?= pg_config
+
+# These goals prepare their own build, so they must work before pg_config exists.
+TASKS = demo test stress bench test-citus
+
+ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
+
+top := $(dir $(firstword $(MAKEFILE_LIST)))
+stems = $(sort $(basename $(notdir $(wildcard $(top)$(1)))))
+
+EXTENSION = article_upsert
+MODULE_big = $(EXTENSION)
+OBJS := $(patsubst $(top)%.cpp,%.o,$(sort $(wildcard $(top)src/*/*.cpp)))
+DATA := $(patsubst $(top)%,%,$(wildcard $(top)sql/$(EXTENSION)--*.sql))
+EXTRA_CLEAN = $(OBJS:.o=.d)
+
+PG_CPPFLAGS = -I$(top)src -isystem $(includedir_server)
+PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti
+
+REGRESS = $(filter-out $(EXTENSION)--%,$(call stems,sql/*.sql))
+REGRESS_OPTS = --load-extension=$(EXTENSION)
+ISOLATION = $(call stems,test/isolation/specs/*.spec)
+ISOLATION_OPTS = --load-extension=$(EXTENSION) --inputdir=$(top)test/isolation
+
+# The bitcode step ignores PG_CXXFLAGS, and JIT has nothing to inline here.
+override with_llvm = no
+
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+ifeq ($(PGXS),)
+$(error $(PG_CONFIG) not found: install PostgreSQL's development files, or set PG_CONFIG)
+endif
+include $(PGXS)
+
+# PGXS would link with the C compiler and its flags.
+COMPILER = $(CXX) $(CXXFLAGS)
+# Some servers were built with this flag, which g++ before 13 refuses.
+override CXXFLAGS := $(filter-out -fexcess-precision=standard,$(CXXFLAGS))
+
+# A build in another directory must not pick up objects left in this one.
+VPATH =
+vpath %.cpp $(top)
+vpath %.control $(top)
+
+$(OBJS): %.o: %.cpp $(top)Makefile
+	@mkdir -p $(@D)
+	$(CXX) $(CXXFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(OBJS:.o=.d)
+
+endif
+
+.PHONY: $(TASKS)
+export PG_CONFIG
+PYTHON = /usr/bin/python3
+
+stress:
+	@scripts/with-server $(PYTHON) test/stress/run.py $(ARGS)
+
+bench:
+	@scripts/with-server -c fsync=on $(PYTHON) test/bench/run.py $(ARGS)
+
+test-citus:
+	@scripts/with-server $(PYTHON) -m unittest discover -v -s test/citus $(ARGS)

@@ -1,7 +1,7 @@
 PG_CONFIG ?= pg_config
 
 # These goals prepare their own build, so they must work before pg_config exists.
-TASKS = demo test stress bench test-citus
+TASKS = demo test stress bench test-citus test-upgrade lint dist deb
 
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
 
@@ -53,11 +53,29 @@ endif
 export PG_CONFIG
 PYTHON = /usr/bin/python3
 
+demo:
+	@scripts/install-packages demo
+	@scripts/with-server scripts/demo
+
+test:
+	@scripts/install-packages test
+	@scripts/with-server $(PYTHON) -m support.runner $(ARGS)
+
 stress:
+	@scripts/install-packages python
 	@scripts/with-server $(PYTHON) test/stress/run.py $(ARGS)
 
 bench:
+	@scripts/install-packages python
 	@scripts/with-server -c fsync=on $(PYTHON) test/bench/run.py $(ARGS)
 
-test-citus:
-	@scripts/with-server $(PYTHON) -m unittest discover -v -s test/citus $(ARGS)
+test-citus test-upgrade: test-%:
+	@scripts/install-packages python
+	@scripts/with-server $(PYTHON) -m unittest discover -v -s test/$* $(ARGS)
+
+lint:
+	@scripts/install-packages lint
+	@scripts/lint
+
+dist deb:
+	@scripts/make-$@

@@ -13,8 +13,12 @@ from .database import Database
 class DatabaseTest(unittest.TestCase):
     """Gives each test a new `database` with the extension, and a `connection` to it."""
 
+    def create_database(self) -> Database:
+        """Override this to use a private server."""
+        return Database()
+
     def setUp(self) -> None:
-        self.database = self.enterContext(Database())
+        self.database = self.enterContext(self.create_database())
         self.connection = self.database.connect()
 
     def rows(self, query: str, parameters: Any = None) -> list[tuple]:

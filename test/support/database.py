@@ -8,6 +8,8 @@ from typing import Any
 
 import psycopg
 
+PSQL = ("psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=on")
+
 
 class Database:
     """A new database with the extension. As a context manager it drops itself.

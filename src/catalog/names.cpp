@@ -1,0 +1,89 @@
+#include "catalog/names.h"
+
+namespace article_upsert {
+namespace {
+
+// Any order would do. Comparing lengths first is the quickest.
+bool precedes(std::string_view a, std::string_view b) {
+    return a.size() != b.size() ? a.size() < b.size() : a < b;
+}
+
+// NULL for a table without columns.
+const char* nearest_column(const Table& table, std::string_view name) {
+    const char* wanted = asc_tolower(name.data(), name.size());
+    const char* nearest = nullptr;
+    int least = PG_INT32_MAX;
+
+    for (int column : table.live) {
+        std::string_view other = table.columns[column].name;
+        int distance = varstr_levenshtein(wanted, static_cast<int>(name.size()),
+                                          asc_tolower(other.data(), other.size()),
+                                          static_cast<int>(other.size()), 1, 1, 1, true);
+        if (distance < least) {
+            least = distance;
+            nearest = other.data();
+        }
+    }
+    return nearest;
+}
+
+} // namespace
+
+std::span<int> sort_columns_by_name(const Table& table) {
+    Vector<int> sorted;
+    for (int column : table.live)
+        sorted.push_back(column);
+    std::sort(sorted.begin(), sorted.end(),
+              [&](int a, int b) { return precedes(table.columns[a].name, table.columns[b].name); });
+    return elements(sorted);
+}
+
+int find_column(const Table& table, std::string_view name) {
+    auto found = std::partition_point(table.by_name.begin(), table.by_name.end(), [&](int column) {
+        return precedes(table.columns[column].name, name);
+    });
+    return found != table.by_name.end() && table.columns[*found].name == name ? *found : no_column;
+}
+
+int require_column(const Table& table, std::string_view name, const char* where) {
+    if (int column = find_column(table, name); column != no_column)
+        return column;
+
+    // A JSON key can be of any length.
+    int shown = pg_mbcliplen(name.data(), static_cast<int>(name.size()), 2 * NAMEDATALEN);
+    const char* nearest = nearest_column(table, name.substr(0, shown));
+    ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+            errmsg("column \"%.*s\" of table \"%s\" does not exist", shown, name.data(),
+                   table.name),
+            errdetail("It is named in %s.", where),
+            nearest != nullptr ? errhint("Perhaps you meant \"%s\".", nearest) : 0);
+}
+
+const char* column_list(const Table& table, const ColumnSet& columns, const char* separator) {
+    StringInfo list = makeStringInfo();
+    for (int column : columns)
+        appendStringInfo(list, "%s%s", list->len > 0 ? separator : "", table.column_name(column));
+    return list->data;
+}
+
+const char* key_label(const Table& table, const Key& key) {
+    StringInfo label = makeStringInfo();
+    for (const KeyPart& part : key.parts) {
+        if (label->len > 0)
+            appendStringInfoString(label, ", ");
+        appendStringInfoString(
+            label, part.column != no_column
+                       ? table.column_name(part.column)
+                       : deparse_expression(reinterpret_cast<Node*>(part.expression),
+                                            deparse_context_for(table.name, table.oid), false,
+                                            false));
+    }
+    return label->data;
+}
+
+int error_table(const Table& table) {
+    err_generic_string(PG_DIAG_SCHEMA_NAME, get_namespace_name(get_rel_namespace(table.oid)));
+    return err_generic_string(PG_DIAG_TABLE_NAME, table.name);
+}
+
+} // namespace article_upsert

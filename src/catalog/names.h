@@ -1,0 +1,26 @@
+// Columns by name, and names for messages.
+#pragma once
+
+#include "catalog/table.h"
+
+namespace article_upsert {
+
+std::span<int> sort_columns_by_name(const Table& table);
+
+// no_column if there is none. Names are exact.
+int find_column(const Table& table, std::string_view name);
+
+// As find_column, but an unknown name is an error that suggests the nearest one.
+// "where" says, for the detail, where the name was written.
+int require_column(const Table& table, std::string_view name, const char* where);
+
+// "a, b"
+const char* column_list(const Table& table, const ColumnSet& columns, const char* separator = ", ");
+
+// "tenant, lower(email)"
+const char* key_label(const Table& table, const Key& key);
+
+// Sets the schema and table fields of the error that is being reported, as errtable does.
+int error_table(const Table& table);
+
+} // namespace article_upsert

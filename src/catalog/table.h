@@ -1,0 +1,109 @@
+// What the engine knows about a table. Nothing here depends on who is calling.
+#pragma once
+
+#include "pg/bit_set.h"
+#include "pg/row.h"
+
+namespace article_upsert {
+
+// Columns are known by their attribute number less one.
+using ColumnSet = BitSet<MaxHeapAttributeNumber>;
+inline constexpr int no_column = -1;
+
+// The type under any domains.
+struct BaseType {
+    Oid type;
+    int32 typmod;
+
+    static BaseType of(Oid type, int32 typmod = -1) {
+        Oid base = getBaseTypeAndTypmod(type, &typmod);
+        return {base, typmod};
+    }
+};
+
+struct Column {
+    std::string_view name; // ends in a zero byte; empty if dropped
+    Oid type;
+    int32 typmod;
+    Oid collation;
+    BaseType base;
+    Storage storage;
+    bool not_null;
+    Expr* default_value; // NULL if none; for a generated column, what it is computed from
+};
+
+// One value of a key: a column, or an expression over columns.
+struct KeyPart {
+    Expr* expression;
+    int column; // no_column for an expression
+    BaseType base;
+    Storage storage;
+    Oid operator_family; // of a B-tree
+    Oid operand_type;
+    Oid equality;
+    Oid collation;
+};
+
+// One of the conditions that AND joins in the predicate of a partial index.
+struct Condition {
+    Expr* expression;
+    ColumnSet sources;
+};
+
+// A way to find a row. "Sources" are columns, with each generated one replaced by its inputs.
+struct Key {
+    Oid index = InvalidOid;
+    const char* name = nullptr; // of the index
+    std::span<KeyPart> parts;
+    int first_part = 0; // the parts of all keys of a call are numbered in one sequence
+    std::span<Condition> predicate;
+    ColumnSet columns; // that the parts read
+    ColumnSet sources; // of the parts
+    ColumnSet reach;   // all that the parts and the predicate read, with its sources
+    bool nulls_not_distinct = false;
+    bool is_primary = false;
+    bool finds_one_row = false; // at most one committed row matches
+    bool stops_races = false;   // an index stops two racing writers of one value
+};
+
+struct Table {
+    Oid oid = InvalidOid;
+    const char* name = nullptr;
+    TupleDesc row_type = nullptr;
+    std::span<Column> columns;
+    std::span<int> by_name; // the live columns, sorted for find_column
+
+    ColumnSet live;
+    ColumnSet generated;
+    ColumnSet with_default;
+    ColumnSet with_volatile_default;
+    ColumnSet primary_key;
+    ColumnSet referable; // changing one takes the FOR UPDATE lock
+
+    Vector<Key> unique_indexes; // the valid ones
+    ColumnSet unique_reach;     // of every index that enforces uniqueness, valid or not
+    ColumnSet unusable_reach;   // of those among them that are not in unique_indexes
+
+    List* partitions = NIL; // OIDs, of every level
+    bool is_partitioned = false;
+    bool has_before_trigger = false;
+    bool has_before_insert_row_trigger = false;
+    bool has_deferrable_index = false;
+    // Writing rows together could succeed where writing them in turn fails, or give other rows.
+    bool is_order_sensitive = false;
+
+    size_t width() const { return columns.size(); }
+    const char* column_name(int column) const { return columns[column].name.data(); }
+
+    // The primary key if it is a single column, else no_column.
+    int id_column() const { return primary_key.size() == 1 ? primary_key.first() : no_column; }
+
+    ColumnSet sources_of(const ColumnSet& read) const;
+};
+
+// Refuses a relation that cannot be a target. The result is in the current memory context.
+const Table* describe_table(Relation relation);
+
+ColumnSet columns_read_by(Expr* expression);
+
+} // namespace article_upsert

@@ -1,0 +1,21 @@
+// The only places where errors are intercepted.
+#pragma once
+
+#include "pg/function_ref.h"
+
+namespace article_upsert {
+
+// Runs body in a subtransaction, which commits if body returns true and rolls back if not.
+//
+// An error rolls it back too. It is then returned, in the current memory context, if expected
+// says so, and thrown again whole otherwise. A cancel is always thrown again.
+ErrorData* try_in_subtransaction(FunctionRef<bool()> body,
+                                 FunctionRef<bool(const ErrorData&)> expected);
+
+// Counts one more user while body runs, however it ends.
+void while_counted(int& users, FunctionRef<void()> body);
+
+// Runs body, and on_report whenever a message is raised inside it.
+void with_error_context(FunctionRef<void()> on_report, FunctionRef<void()> body);
+
+} // namespace article_upsert

@@ -1,0 +1,51 @@
+#include "pg/evaluator.h"
+
+namespace article_upsert {
+
+ExprState* Evaluator::compile(Expr* expression) {
+    for (const Compiled& compiled : compiled_)
+        if (compiled.expression == expression)
+            return compiled.state;
+
+    return in_context(context_, [&] {
+        if (inputs_ == nullptr) {
+            ExprContext* inputs = CreateStandaloneExprContext();
+            inputs->ecxt_scantuple = MakeSingleTupleTableSlot(row_type_, &TTSOpsVirtual);
+            inputs_ = inputs;
+        }
+        ExprState* state = ExecInitExpr(expression_planner(expression), nullptr);
+        compiled_.push_back({expression, state});
+        return state;
+    });
+}
+
+Value Evaluator::evaluate(Expr* expression, Row row) {
+    ExprState* state = compile(expression);
+
+    TupleTableSlot* slot = ExecClearTuple(inputs_->ecxt_scantuple);
+    for (size_t i = 0; i < row.size(); i++) {
+        slot->tts_values[i] = row[i].value;
+        slot->tts_isnull[i] = row[i].isnull;
+    }
+    ExecStoreVirtualTuple(slot);
+
+    Value result = null_value;
+    result.value = ExecEvalExpr(state, inputs_, &result.isnull);
+    // The result may be a writable expanded object, or lie in a function's own memory.
+    return Storage::of(exprType(reinterpret_cast<Node*>(expression))).copy(result);
+}
+
+FmgrInfo* polymorphic_function(Oid function, Oid result_type,
+                               std::initializer_list<Oid> arguments) {
+    List* placeholders = NIL;
+    for (Oid type : arguments)
+        placeholders = lappend(placeholders, makeVar(1, 1, type, -1, InvalidOid, 0));
+
+    auto* info = make<FmgrInfo>();
+    fmgr_info(function, info);
+    info->fn_expr = reinterpret_cast<Node*>(makeFuncExpr(
+        function, result_type, placeholders, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+    return info;
+}
+
+} // namespace article_upsert

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "pg/row.h"
+
+namespace article_upsert {
+
+// Evaluates expressions over rows of one type.
+//
+// An evaluator lasts for one call: compiling an expression checks privileges.
+class Evaluator {
+public:
+    explicit Evaluator(TupleDesc row_type) : row_type_(row_type) {}
+
+    // The result is in the current memory context. The row may be empty if no column is read.
+    Value evaluate(Expr* expression, Row row = {});
+
+private:
+    struct Compiled {
+        Expr* expression;
+        ExprState* state;
+    };
+
+    ExprState* compile(Expr* expression);
+
+    MemoryContext context_ = CurrentMemoryContext;
+    TupleDesc row_type_;
+    ExprContext* inputs_ = nullptr;
+    Vector<Compiled> compiled_;
+};
+
+// Prepares one of the server's polymorphic functions for a call from C, which finds the types of
+// its arguments in an expression.
+FmgrInfo* polymorphic_function(Oid function, Oid result_type, std::initializer_list<Oid> arguments);
+
+} // namespace article_upsert

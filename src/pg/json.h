@@ -1,0 +1,84 @@
+// Shorthand for the server's jsonb interface.
+#pragma once
+
+#include "pg/server.h"
+
+namespace article_upsert {
+
+inline JsonbValue json_string(std::string_view text) {
+    JsonbValue value = {};
+    value.type = jbvString;
+    value.val.string.val = const_cast<char*>(text.data());
+    value.val.string.len = static_cast<int>(text.size());
+    return value;
+}
+
+inline std::string_view json_text(const JsonbValue& string) {
+    return {string.val.string.val, static_cast<size_t>(string.val.string.len)};
+}
+
+// The document as a value: a scalar, or a container that is left packed.
+inline JsonbValue json_value(Jsonb* document) {
+    JsonbValue value = {};
+    if (!JsonbExtractScalar(&document->root, &value))
+        JsonbToJsonbValue(document, &value);
+    return value;
+}
+
+// NULL unless the value is a packed object.
+inline JsonbContainer* json_object(const JsonbValue& value) {
+    bool is_object = value.type == jbvBinary && JsonContainerIsObject(value.val.binary.data);
+    return is_object ? value.val.binary.data : nullptr;
+}
+
+inline const char* json_type_name(JsonbValue value) {
+    return JsonbTypeName(&value);
+}
+
+// Calls visit(key, value) for each member of an object, leaving nested containers packed.
+template <typename Visit>
+void for_each_member(JsonbContainer* object, Visit visit) {
+    JsonbIterator* iterator = JsonbIteratorInit(object);
+    JsonbValue key = {};
+    JsonbValue value = {};
+    JsonbIteratorToken token = WJB_DONE;
+    while ((token = JsonbIteratorNext(&iterator, &key, true)) != WJB_DONE) {
+        if (token != WJB_KEY)
+            continue;
+        CHECK_FOR_INTERRUPTS();
+        JsonbIteratorNext(&iterator, &value, true);
+        visit(json_text(key), value);
+    }
+}
+
+class JsonBuilder {
+public:
+    void begin_object() { push(WJB_BEGIN_OBJECT, nullptr); }
+    void end_object() { push(WJB_END_OBJECT, nullptr); }
+    void begin_array() { push(WJB_BEGIN_ARRAY, nullptr); }
+    void end_array() { push(WJB_END_ARRAY, nullptr); }
+    void element(JsonbValue value) { push(WJB_ELEM, &value); }
+
+    // A key whose value is the container that is begun next.
+    void key(std::string_view name) {
+        JsonbValue string = json_string(name);
+        push(WJB_KEY, &string);
+    }
+
+    void member(std::string_view name, JsonbValue value) {
+        key(name);
+        push(WJB_VALUE, &value);
+    }
+
+    Datum finish() { return JsonbPGetDatum(JsonbValueToJsonb(last_)); }
+
+private:
+    void push(JsonbIteratorToken token, JsonbValue* value) {
+        last_ = pushJsonbValue(&state_, token, value);
+    }
+
+    JsonbParseState* state_ = nullptr;
+    JsonbValue* last_ = nullptr;
+};
+
+} // namespace article_upsert

@@ -1,0 +1,80 @@
+// C++ objects in PostgreSQL's memory contexts.
+//
+// ereport unwinds by longjmp, so nothing here relies on a destructor: memory goes when its
+// context does.
+#pragma once
+
+#include "pg/server.h"
+
+namespace article_upsert {
+
+// Allocates in the context that was current when the container was made.
+template <typename T>
+struct ContextAllocator {
+    using value_type = T;
+
+    MemoryContext context = CurrentMemoryContext;
+
+    ContextAllocator() = default;
+    template <typename U>
+    explicit ContextAllocator(const ContextAllocator<U>& other) : context(other.context) {}
+
+    T* allocate(size_t count) {
+        static_assert(alignof(T) <= MAXIMUM_ALIGNOF);
+        return static_cast<T*>(MemoryContextAlloc(context, mul_size(count, sizeof(T[1]))));
+    }
+    void deallocate(T* /*unused*/, size_t /*unused*/) {}
+    bool operator==(const ContextAllocator&) const = default;
+};
+
+template <typename T>
+using Vector = boost::container::vector<T, ContextAllocator<T>>;
+
+template <typename T, typename... Arguments>
+T* make(Arguments&&... arguments) {
+    return new (ContextAllocator<T>().allocate(1)) T{std::forward<Arguments>(arguments)...};
+}
+
+template <typename T>
+std::span<T> make_array(size_t count, const T& filler = T{}) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    std::span<T> array(ContextAllocator<T>().allocate(count), count);
+    std::fill(array.begin(), array.end(), filler);
+    return array;
+}
+
+// A view of a vector's elements. It outlives the vector, as their memory does.
+template <typename T>
+std::span<T> elements(Vector<T>& vector) {
+    return {vector.data(), vector.size()};
+}
+
+template <typename T>
+T* copy_node(const T* node) {
+    return static_cast<T*>(copyObjectImpl(node));
+}
+
+// Runs body with context current. After an error, whoever catches it picks the context.
+template <typename Body>
+auto in_context(MemoryContext context, Body body) {
+    MemoryContext previous = MemoryContextSwitchTo(context);
+    if constexpr (std::is_void_v<decltype(body())>) {
+        body();
+        MemoryContextSwitchTo(previous);
+    } else {
+        auto result = body();
+        MemoryContextSwitchTo(previous);
+        return result;
+    }
+}
+
+// A child of the current context. The name must be a literal.
+inline MemoryContext make_context(const char* name) {
+    return AllocSetContextCreateInternal(CurrentMemoryContext, name, ALLOCSET_DEFAULT_SIZES);
+}
+
+inline MemoryContext make_small_context(const char* name) {
+    return AllocSetContextCreateInternal(CurrentMemoryContext, name, ALLOCSET_SMALL_SIZES);
+}
+
+} // namespace article_upsert

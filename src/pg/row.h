@@ -1,0 +1,57 @@
+// Values and rows of values.
+#pragma once
+
+#include "pg/memory.h"
+
+namespace article_upsert {
+
+using Value = NullableDatum;
+
+inline constexpr Value null_value = {.value = 0, .isnull = true};
+
+inline Value value_of(Datum datum) {
+    return {.value = datum, .isnull = false};
+}
+
+// A row of a table has a value for every attribute number, dropped ones too, counted from 0.
+using Row = std::span<Value>;
+
+inline Row make_null_row(size_t width) {
+    return make_array(width, null_value);
+}
+
+inline Row copy_row(Row row) {
+    Row copy(ContextAllocator<Value>().allocate(row.size()), row.size());
+    std::copy(row.begin(), row.end(), copy.begin());
+    return copy;
+}
+
+// How a type's values lie in memory.
+struct Storage {
+    int16 length;
+    bool by_value;
+
+    static Storage of(Oid type) {
+        Storage storage = {};
+        get_typlenbyval(type, &storage.length, &storage.by_value);
+        return storage;
+    }
+
+    Value copy(Value value) const {
+        return value.isnull || by_value ? value : value_of(datumCopy(value.value, false, length));
+    }
+
+    // Whether both would be stored alike. This needs no equality operator, and trusts none.
+    bool same_image(Value a, Value b) const {
+        if (a.isnull || b.isnull)
+            return a.isnull == b.isnull;
+        return datum_image_eq(a.value, b.value, by_value, length);
+    }
+};
+
+char* to_cstring(Datum value, Oid type);
+
+// The record of the given (blessed) type that holds these values.
+Datum make_record(TupleDesc type, std::span<const Value> values);
+
+} // namespace article_upsert

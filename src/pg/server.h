@@ -1,0 +1,129 @@
+// The server's headers, and everything that differs between its versions.
+#pragma once
+
+// The server redefines names such as printf, so its headers come last.
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <initializer_list>
+#include <iterator>
+#include <new>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#define BOOST_CONTAINER_USER_DEFINED_THROW_CALLBACKS
+#include <boost/container/vector.hpp>
+
+extern "C" {
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "access/stratnum.h"
+#include "access/sysattr.h"
+#include "access/xact.h"
+#include "catalog/index.h"
+#include "catalog/namespace.h"
+#include "catalog/partition.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_trigger.h"
+#include "catalog/pg_type.h"
+#include "commands/defrem.h"
+#include "commands/trigger.h"
+#include "common/hashfn.h"
+#include "executor/executor.h"
+#include "executor/spi.h"
+#include "funcapi.h"
+#include "lib/ilist.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_expr.h"
+#include "parser/parse_relation.h"
+#include "rewrite/rewriteHandler.h"
+#include "rewrite/rewriteManip.h"
+#include "storage/lmgr.h"
+#include "storage/lock.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/datum.h"
+#include "utils/fmgroids.h"
+#include "utils/formatting.h"
+#include "utils/guc.h"
+#include "utils/inval.h"
+#include "utils/jsonb.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/plancache.h"
+#include "utils/rel.h"
+#include "utils/rls.h"
+#include "utils/ruleutils.h"
+#include "utils/snapmgr.h"
+#include "utils/sortsupport.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+#include "utils/tuplestore.h"
+#include "utils/typcache.h"
+#include "utils/varlena.h"
+}
+
+#if PG_VERSION_NUM < 140000
+#error "article_upsert needs PostgreSQL 14 or later"
+#endif
+
+namespace article_upsert {
+
+inline bool index_nulls_not_distinct([[maybe_unused]] Form_pg_index index) {
+#if PG_VERSION_NUM >= 150000
+    return index->indnullsnotdistinct;
+#else
+    return false;
+#endif
+}
+
+inline void reserve_setting_prefix(const char* prefix) {
+#if PG_VERSION_NUM >= 150000
+    MarkGUCPrefixReserved(prefix);
+#else
+    EmitWarningsOnPlaceholders(prefix);
+#endif
+}
+
+inline AclResult check_schema_usage(Oid schema) {
+#if PG_VERSION_NUM >= 160000
+    return object_aclcheck(NamespaceRelationId, schema, GetUserId(), ACL_USAGE);
+#else
+    return pg_namespace_aclcheck(schema, GetUserId(), ACL_USAGE);
+#endif
+}
+
+inline bool any_child_expression(Node* node, bool (*test)(Node*, void*)) {
+#if PG_VERSION_NUM >= 160000
+    return expression_tree_walker(node, test, nullptr);
+#else
+    auto* untyped = reinterpret_cast<void (*)()>(test);
+    return expression_tree_walker(node, reinterpret_cast<bool (*)()>(untyped), nullptr);
+#endif
+}
+
+inline bool has_current_search_path(CachedPlanSource* source) {
+#if PG_VERSION_NUM >= 170000
+    return SearchPathMatchesCurrentEnvironment(source->search_path);
+#else
+    return OverrideSearchPathMatchesCurrent(source->search_path);
+#endif
+}
+
+} // namespace article_upsert

@@ -1,0 +1,133 @@
+#include "statements/parser_hooks.h"
+
+namespace article_upsert {
+namespace {
+
+const Statement& statement_of(const ParseState* parser) {
+    return *static_cast<const Statement*>(parser->p_ref_hook_state);
+}
+
+Node* parse_column(ParseState* parser, const char* relation, const char* column) {
+    ColumnRef* reference = makeNode(ColumnRef);
+    reference->fields = lappend(lappend(NIL, makeString(pstrdup(relation))),
+                                makeString(pstrdup(column)));
+    reference->location = -1;
+    return transformExpr(parser, reinterpret_cast<Node*>(reference), parser->p_expr_kind);
+}
+
+Node* make_parameter(const Statement& statement, size_t input) {
+    BaseType type = statement.inputs[input].type;
+    Param* parameter = makeNode(Param);
+    parameter->paramkind = PARAM_EXTERN;
+    parameter->paramid = static_cast<int>(input) + 1;
+    parameter->paramtype = type.type;
+    parameter->paramtypmod = type.typmod;
+    parameter->paramcollid = get_typcollation(type.type);
+    parameter->location = -1;
+    return reinterpret_cast<Node*>(parameter);
+}
+
+// The value sought for a part of a key.
+Expr* sought_value(ParseState* parser, int part) {
+    const Statement& statement = statement_of(parser);
+    auto found = std::find_if(statement.inputs.begin(), statement.inputs.end(), [&](Field field) {
+        return field.role == Field::Role::key_part && field.index == part;
+    });
+    size_t input = found - statement.inputs.begin();
+    return reinterpret_cast<Expr*>(statement.kind.for_set
+                                       ? parse_column(parser, "i", set_column_name(input))
+                                       : make_parameter(statement, input));
+}
+
+// Going through the parser for each column gets its privileges checked.
+Expr* over_stored_row(ParseState* parser, Expr* expression) {
+    auto resolve = [](Var* column, replace_rte_variables_context* context) {
+        auto* state = static_cast<ParseState*>(context->callback_arg);
+        const Table& table = *statement_of(state).table;
+        Node* resolved = parse_column(state, "t", table.column_name(column->varattno - 1));
+        if (exprType(resolved) != column->vartype)
+            report_renamed(table);
+        return resolved;
+    };
+    return reinterpret_cast<Expr*>(replace_rte_variables(
+        reinterpret_cast<Node*>(copy_node(expression)), 1, 0, resolve, parser, nullptr));
+}
+
+Expr* as_operand(Expr* value, const KeyPart& part) {
+    bool takes_any = IsPolymorphicType(part.operand_type) || part.operand_type == RECORDOID;
+    Oid type = takes_any ? part.base.type : part.operand_type;
+    if (exprType(reinterpret_cast<Node*>(value)) == type)
+        return value;
+    return &makeRelabelType(value, type, -1, InvalidOid, COERCE_IMPLICIT_CAST)->xpr;
+}
+
+Expr* with_collation(Expr* value, Oid collation) {
+    if (!OidIsValid(collation))
+        return value;
+    CollateExpr* collated = makeNode(CollateExpr);
+    collated->arg = value;
+    collated->collOid = collation;
+    collated->location = -1;
+    return &collated->xpr;
+}
+
+Expr* is_null(Expr* value) {
+    NullTest* test = makeNode(NullTest);
+    test->arg = value;
+    test->nulltesttype = IS_NULL;
+    test->location = -1;
+    return &test->xpr;
+}
+
+Expr* is_equal(Expr* stored, Expr* sought, const KeyPart& part) {
+    // An expression's own COLLATE would clash with the index's. An index does not keep it either.
+    while (IsA(stored, CollateExpr))
+        stored = castNode(CollateExpr, stored)->arg;
+
+    Expr* comparison = make_opclause(part.equality, BOOLOID, false, as_operand(stored, part),
+                                     with_collation(as_operand(sought, part), part.collation),
+                                     InvalidOid, part.collation);
+    set_opfuncid(castNode(OpExpr, comparison));
+    return comparison;
+}
+
+Node* key_condition(ParseState* parser, const Key& key) {
+    List* conditions = NIL;
+    for (const Condition& condition : key.predicate)
+        conditions = lappend(conditions, over_stored_row(parser, condition.expression));
+
+    for (int number = key.first_part; const KeyPart& part : key.parts) {
+        Expr* stored = over_stored_row(parser, part.expression);
+        conditions = lappend(conditions, statement_of(parser).kind.null_parts.has(number)
+                                             ? is_null(stored)
+                                             : is_equal(stored, sought_value(parser, number), part));
+        number++;
+    }
+    return reinterpret_cast<Node*>(make_ands_explicit(conditions));
+}
+
+Node* resolve_column(ParseState* parser, ColumnRef* reference) {
+    if (strcmp(strVal(linitial(reference->fields)), "matches") != 0)
+        return nullptr;
+    int key = pg_strtoint32(strVal(lsecond(reference->fields)) + strlen("key_"));
+    return key_condition(parser, statement_of(parser).keys[key]);
+}
+
+Node* resolve_parameter(ParseState* parser, ParamRef* reference) {
+    return make_parameter(statement_of(parser), reference->number - 1);
+}
+
+} // namespace
+
+void set_up_parser(ParseState* parser, void* statement) {
+    parser->p_pre_columnref_hook = resolve_column;
+    parser->p_paramref_hook = resolve_parameter;
+    parser->p_ref_hook_state = statement;
+}
+
+void report_renamed(const Table& table) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("table \"%s\" or one of its columns was renamed during the call", table.name));
+}
+
+} // namespace article_upsert

@@ -1,0 +1,17 @@
+// Hands the parser the conditions of keys as ready expressions.
+//
+// Written as text, an index's functions, operators and collations would be looked up by name
+// again at every reanalysis, under whatever search_path the caller has by then.
+#pragma once
+
+#include "statements/statement.h"
+
+namespace article_upsert {
+
+// A ParserSetupHook whose argument is a Statement.
+void set_up_parser(ParseState* parser, void* statement);
+
+// For a name in a statement that has come to mean another table or column.
+[[noreturn]] void report_renamed(const Table& table);
+
+} // namespace article_upsert

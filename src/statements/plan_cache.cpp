@@ -1,0 +1,157 @@
+#include "statements/plan_cache.h"
+
+#include "pg/errors.h"
+#include "statements/parser_hooks.h"
+#include "statements/sql_text.h"
+
+namespace article_upsert {
+namespace {
+
+// Rows with different fields need different statements, so there can be any number.
+constexpr size_t max_statements = 128;
+constexpr size_t max_bytes = size_t{8} * 1024 * 1024;
+
+// On a tiny table every index looks as good as the right one. Planning again after geometrically
+// growing numbers of rows corrects that without waiting for ANALYZE.
+constexpr uint64 first_replan_rows = 1024;
+constexpr uint64 replan_growth = 8;
+
+// Every statement finds single rows by an index or a ctid, however small the table is today.
+constexpr std::array planner_features_off = {
+    "enable_seqscan", "enable_bitmapscan", "enable_hashjoin",
+    "enable_mergejoin", "enable_memoize", "jit",
+};
+constexpr std::array planner_features_on = {"enable_indexscan", "enable_tidscan", "enable_nestloop"};
+
+CachedPlanSource* source_of(const Prepared& prepared) {
+    return static_cast<CachedPlanSource*>(linitial(SPI_plan_get_plan_sources(prepared.plan)));
+}
+
+// False where the server would plan again by itself: from old names, and without our settings.
+bool is_current(const Prepared& prepared) {
+    CachedPlanSource* source = source_of(prepared);
+    const CachedPlan* plan = source->gplan;
+    if (!source->is_valid || plan == nullptr || !plan->is_valid ||
+        plan->generation != prepared.generation)
+        return false;
+    if (source->dependsOnRLS &&
+        (source->rewriteRoleId != GetUserId() || source->rewriteRowSecurity != row_security))
+        return false;
+    return has_current_search_path(source) && prepared.rows < prepared.replan_at;
+}
+
+// The settings end with the planning, so that no trigger inherits them.
+void make_generic_plan(Prepared& prepared) {
+    int level = NewGUCNestLevel();
+    auto set = [](const char* name, const char* value) {
+        set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+    };
+    for (const char* name : planner_features_off)
+        set(name, "off");
+    for (const char* name : planner_features_on)
+        set(name, "on");
+
+    CachedPlan* plan = SPI_plan_get_cached_plan(prepared.plan);
+    prepared.generation = plan->generation;
+    prepared.bytes = MemoryContextMemAllocated(plan->context, true) +
+                     MemoryContextMemAllocated(source_of(prepared)->context, true) +
+                     MemoryContextMemAllocated(prepared.context, true);
+    ReleaseCachedPlan(plan, CurrentResourceOwner);
+    AtEOXact_GUC(true, level);
+}
+
+TupleDesc make_set_type(const Statement& statement) {
+    TupleDesc type = CreateTemplateTupleDesc(static_cast<int>(statement.inputs.size()));
+    for (size_t i = 0; i < statement.inputs.size(); i++) {
+        BaseType input = statement.inputs[i].type;
+        TupleDescInitEntry(type, static_cast<AttrNumber>(i + 1), set_column_name(i), input.type,
+                           input.typmod, 0);
+    }
+    return type;
+}
+
+} // namespace
+
+Prepared& PlanCache::get(const StatementKind& kind, FunctionRef<void(TupleDesc)> describe_set) {
+    auto found = std::find_if(recent_.begin(), recent_.end(), [&](const Prepared* prepared) {
+        return prepared->statement.kind == kind && !prepared->is_replaced;
+    });
+
+    uint64 rows = 0;
+    if (found != recent_.end()) {
+        Prepared& prepared = **found;
+        if (is_current(prepared)) {
+            std::move_backward(recent_.begin(), found, found + 1);
+            recent_.front() = &prepared;
+            describe_set(prepared.set_type);
+            return prepared;
+        }
+        prepared.is_replaced = true;
+        rows = prepared.rows;
+    }
+
+    make_room();
+    Prepared& prepared = prepare(kind, describe_set);
+    prepared.rows = rows;
+    prepared.replan_at = std::max(first_replan_rows, rows * replan_growth);
+    // Planning runs immutable functions, which are users' code.
+    while_counted(prepared.users, [&] { make_generic_plan(prepared); });
+    bytes_ += prepared.bytes;
+    return prepared;
+}
+
+Prepared& PlanCache::prepare(const StatementKind& kind, FunctionRef<void(TupleDesc)> describe_set) {
+    // Until the statement is complete, its memory goes with the caller's.
+    MemoryContext caller = CurrentMemoryContext;
+    MemoryContext context = make_small_context("article_upsert statement");
+    Prepared* prepared = in_context(
+        context, [&] { return make<Prepared>(Statement{&table_, keys_, kind}, context); });
+
+    const char* sql = write_sql(prepared->statement);
+    if (kind.for_set)
+        prepared->set_type = in_context(context, [&] { return make_set_type(prepared->statement); });
+    describe_set(prepared->set_type);
+
+    SPIPrepareOptions options = {
+        .parserSetup = set_up_parser,
+        .parserSetupArg = &prepared->statement,
+        .parseMode = RAW_PARSE_DEFAULT,
+        .cursorOptions = CURSOR_OPT_GENERIC_PLAN,
+    };
+    prepared->plan = SPI_prepare_extended(sql, &options);
+    MemoryContextSwitchTo(caller);
+    if (prepared->plan == nullptr)
+        elog(ERROR, "SPI_prepare_extended failed: %s", SPI_result_code_string(SPI_result));
+    // The lock on the table does not keep its schema from being renamed.
+    if (!list_member_oid(source_of(*prepared)->relationOids, table_.oid))
+        report_renamed(table_);
+
+    recent_.insert(recent_.begin(), prepared);
+    SPI_keepplan(prepared->plan);
+    MemoryContextSetParent(context, context_);
+    return *prepared;
+}
+
+void PlanCache::make_room() {
+    for (size_t position = recent_.size(); position-- > 0;) {
+        const Prepared& prepared = *recent_[position];
+        bool is_full = recent_.size() >= max_statements || bytes_ > max_bytes;
+        if (prepared.users == 0 && (is_full || prepared.is_replaced))
+            free_at(position);
+    }
+}
+
+void PlanCache::free_at(size_t position) {
+    Prepared* prepared = recent_[position];
+    recent_.erase(recent_.nth(position));
+    bytes_ -= prepared->bytes;
+    SPI_freeplan(prepared->plan);
+    MemoryContextDelete(prepared->context);
+}
+
+void PlanCache::free_all() {
+    while (!recent_.empty())
+        free_at(recent_.size() - 1);
+}
+
+} // namespace article_upsert

@@ -1,0 +1,203 @@
+#include "statements/runner.h"
+
+#include "pg/errors.h"
+#include "statements/parser_hooks.h"
+#include "statements/sql_text.h"
+
+namespace article_upsert {
+namespace {
+
+using Role = Field::Role;
+
+Value input_value(Field field, const Operands& operands, size_t position) {
+    switch (field.role) {
+    case Role::column:
+        return operands.columns[field.index];
+    case Role::key_part:
+        return operands.key_parts[field.index];
+    case Role::place:
+        return value_of(PointerGetDatum(&operands.version.place));
+    case Role::partition:
+        return value_of(ObjectIdGetDatum(operands.version.partition));
+    case Role::creator:
+        return value_of(TransactionIdGetDatum(operands.version.creator));
+    case Role::position:
+        return value_of(Int32GetDatum(static_cast<int32>(position)));
+    case Role::key_number:
+    case Role::matches_all_keys:
+        break;
+    }
+    pg_unreachable();
+}
+
+void store_output(const Statement& statement, Field field, Value value, Fetched& row) {
+    switch (field.role) {
+    case Role::column:
+        row.columns[field.index] = statement.table->columns[field.index].storage.copy(value);
+        break;
+    case Role::place:
+        row.version.place = *reinterpret_cast<ItemPointer>(DatumGetPointer(value.value));
+        break;
+    case Role::partition:
+        row.version.partition = DatumGetObjectId(value.value);
+        break;
+    case Role::creator:
+        row.version.creator = DatumGetTransactionId(value.value);
+        break;
+    case Role::position:
+        row.position = DatumGetInt32(value.value);
+        break;
+    case Role::key_number:
+        row.keys.add(DatumGetInt32(value.value));
+        break;
+    case Role::matches_all_keys:
+        row.keys = !value.isnull && DatumGetBool(value.value)
+                       ? statement.kind.keys
+                       : KeySet::of(statement.kind.keys.first());
+        break;
+    case Role::key_part:
+        pg_unreachable();
+    }
+}
+
+// Takes rows straight from the executor, which spares SPI a table of tuples.
+struct Receiver {
+    DestReceiver base; // first, so that a pointer to it points to the whole
+    const Statement* statement;
+    MemoryContext context;
+    const RowHandler* on_row;
+    int rows;
+
+    static void start(DestReceiver* self, int /*operation*/, TupleDesc type) {
+        const Statement& statement = *reinterpret_cast<Receiver*>(self)->statement;
+        for (int i = 0; Field field : statement.outputs)
+            if (TupleDescAttr(type, i++)->atttypid != field.type.type)
+                report_renamed(*statement.table);
+    }
+
+    static bool receive(TupleTableSlot* slot, DestReceiver* self) {
+        Receiver& receiver = *reinterpret_cast<Receiver*>(self);
+        const Statement& statement = *receiver.statement;
+        slot_getallattrs(slot);
+
+        in_context(receiver.context, [&] {
+            // An INSERT cannot return its source's columns, but it keeps their order.
+            Fetched row;
+            row.position = receiver.rows++;
+            if (!statement.kind.read.empty())
+                row.columns = make_null_row(statement.table->width());
+            for (int i = 0; Field field : statement.outputs) {
+                store_output(statement, field, {slot->tts_values[i], slot->tts_isnull[i]}, row);
+                i++;
+            }
+            (*receiver.on_row)(row);
+        });
+        return true;
+    }
+
+    static void finish(DestReceiver* /*self*/) {}
+};
+
+void check_spi(int result) {
+    if (result < 0)
+        elog(ERROR, "SPI call failed: %s", SPI_result_code_string(result));
+}
+
+uint64 execute(Prepared& prepared, ParamListInfo parameters, RowHandler on_row) {
+    MemoryContext caller = CurrentMemoryContext;
+    Receiver receiver = {
+        .base = {Receiver::receive, Receiver::start, Receiver::finish, Receiver::finish,
+                 DestTuplestore},
+        .statement = &prepared.statement,
+        .context = caller,
+        .on_row = &on_row,
+        .rows = 0,
+    };
+    SPIExecuteOptions options = {};
+    options.params = parameters;
+    options.dest = &receiver.base;
+    // SPI takes a new snapshot for every statement but a read-only one.
+    options.read_only = prepared.statement.kind.for_set &&
+                        prepared.statement.kind.verb == Verb::look_up;
+
+    while_counted(prepared.users,
+                  [&] { check_spi(SPI_execute_plan_extended(prepared.plan, &options)); });
+    MemoryContextSwitchTo(caller);
+    return SPI_processed;
+}
+
+} // namespace
+
+uint64 StatementRunner::run(const StatementKind& kind, const Operands& operands,
+                            RowHandler on_row) {
+    Prepared& prepared = plans_.get(kind, [](TupleDesc /*unused*/) {});
+    prepared.rows++;
+
+    ParamListInfo parameters = makeParamList(static_cast<int>(prepared.statement.inputs.size()));
+    for (int i = 0; Field field : prepared.statement.inputs) {
+        Value value = input_value(field, operands, 0);
+        parameters->params[i++] = {value.value, value.isnull, PARAM_FLAG_CONST, field.type.type};
+    }
+    return execute(prepared, parameters, on_row);
+}
+
+// Registered once and then changed in place, so that an error leaves nothing to undo.
+void StatementRunner::describe_set(TupleDesc type) {
+    if (set_ == nullptr) {
+        in_context(context_, [&] {
+            auto* set = make<EphemeralNamedRelationData>();
+            set->md.name = pstrdup(set_relation_name);
+            set->md.enrtype = ENR_NAMED_TUPLESTORE;
+            set->md.enrtuples = 1; // so that it drives every join
+            check_spi(SPI_register_relation(set));
+            set_ = set;
+        });
+    }
+    set_->md.tupdesc = type;
+}
+
+uint64 StatementRunner::run_set(const StatementKind& kind, size_t count,
+                                FunctionRef<Operands(size_t)> operands, RowHandler on_row) {
+    Prepared& prepared = plans_.get(kind, [&](TupleDesc type) { describe_set(type); });
+    prepared.rows += count;
+
+    const Vector<Field>& inputs = prepared.statement.inputs;
+    std::span<Datum> values = make_array<Datum>(inputs.size());
+    std::span<bool> nulls = make_array<bool>(inputs.size());
+    // The caller bounds the set, so it need not spill to disk.
+    Tuplestorestate* store = tuplestore_begin_heap(false, false, MAX_KILOBYTES);
+    for (size_t position = 0; position < count; position++) {
+        Operands row = operands(position);
+        for (size_t i = 0; i < inputs.size(); i++) {
+            Value value = input_value(inputs[i], row, position);
+            values[i] = value.value;
+            nulls[i] = value.isnull;
+        }
+        tuplestore_putvalues(store, prepared.set_type, values.data(), nulls.data());
+    }
+
+    set_->reldata = store;
+    uint64 processed = execute(prepared, nullptr, on_row);
+    tuplestore_end(store);
+    return processed;
+}
+
+void in_one_snapshot(FunctionRef<void()> body) {
+    CommandCounterIncrement();
+    PushCopiedSnapshot(GetTransactionSnapshot());
+    UpdateActiveSnapshotCommandId();
+    body();
+    PopActiveSnapshot();
+}
+
+void lock_table(Oid table, bool wait) {
+    MemoryContext caller = CurrentMemoryContext;
+    check_spi(SPI_execute(psprintf("LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE%s",
+                                   qualified_name(table), wait ? "" : " NOWAIT"),
+                          false, 0));
+    MemoryContextSwitchTo(caller);
+    // The name may have passed to another table meanwhile. Normally this lock is already held.
+    LockRelationOid(table, ShareRowExclusiveLock);
+}
+
+} // namespace article_upsert

@@ -1,0 +1,34 @@
+// Runs statements through SPI for one call, which must be connected.
+#pragma once
+
+#include "statements/plan_cache.h"
+
+namespace article_upsert {
+
+// Is given each returned row, with its values copied into the caller's memory context.
+using RowHandler = FunctionRef<void(const Fetched&)>;
+
+class StatementRunner {
+public:
+    explicit StatementRunner(PlanCache& plans) : plans_(plans) {}
+
+    // These return the number of rows that the statement found or wrote.
+    uint64 run(const StatementKind& kind, const Operands& operands, RowHandler on_row);
+    uint64 run_set(const StatementKind& kind, size_t count, FunctionRef<Operands(size_t)> operands,
+                   RowHandler on_row);
+
+private:
+    void describe_set(TupleDesc type);
+
+    MemoryContext context_ = CurrentMemoryContext;
+    PlanCache& plans_;
+    EphemeralNamedRelation set_ = nullptr;
+};
+
+// Lookups of sets must run in here, and then all see the same state of the table.
+void in_one_snapshot(FunctionRef<void()> body);
+
+// Takes SHARE ROW EXCLUSIVE on the table and its partitions.
+void lock_table(Oid table, bool wait);
+
+} // namespace article_upsert

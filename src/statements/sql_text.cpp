@@ -1,0 +1,231 @@
+#include "statements/sql_text.h"
+
+namespace article_upsert {
+namespace {
+
+using Role = Field::Role;
+
+class SqlWriter {
+public:
+    explicit SqlWriter(Statement& statement)
+        : statement_(statement), table_(*statement.table), kind_(statement.kind) {}
+
+    const char* write() {
+        switch (kind_.verb) {
+        case Verb::look_up:
+            return kind_.for_set ? look_up_set() : look_up();
+        case Verb::lock_if_free:
+            return lock("FOR NO KEY UPDATE SKIP LOCKED");
+        case Verb::lock:
+            return kind_.for_set ? lock_set() : lock("FOR NO KEY UPDATE");
+        case Verb::lock_exclusively:
+            return lock("FOR UPDATE");
+        case Verb::insert:
+            return insert("");
+        case Verb::insert_if_new:
+            return insert(" ON CONFLICT DO NOTHING");
+        case Verb::update:
+            return update();
+        }
+        pg_unreachable();
+    }
+
+private:
+    class Joined {
+    public:
+        explicit Joined(const char* separator = ", ") : separator_(separator) {}
+        const char* text() const { return text_->data; }
+        bool empty() const { return text_->len == 0; }
+        void add(const char* item) {
+            appendStringInfo(text_, "%s%s", empty() ? "" : separator_, item);
+        }
+
+    private:
+        const char* separator_;
+        StringInfo text_ = makeStringInfo();
+    };
+
+    // One statement, so one snapshot: separate lookups would invent conflicts.
+    const char* look_up() {
+        output(Role::key_number, 0, {INT4OID, -1});
+        const char* row = stored_row();
+
+        Joined branches(" UNION ALL ");
+        for (int key : kind_.keys)
+            branches.add(psprintf("(SELECT %d, %s FROM %s WHERE %s%s)", key, row, target(),
+                                  matches(KeySet::of(key)),
+                                  statement_.keys[key].finds_one_row ? "" : " LIMIT 2"));
+        return branches.text();
+    }
+
+    // LATERAL leaves the planner no choice but to probe the table once for each input, in order.
+    const char* look_up_set() {
+        int key = kind_.keys.first();
+        const char* position = returned_position();
+        output(Role::matches_all_keys, 0, {BOOLOID, -1});
+        const char* row = stored_row();
+        const char* other_keys = matches(kind_.keys - KeySet::of(key));
+        const char* first_key = matches(KeySet::of(key));
+        return psprintf("SELECT %s, f.* FROM %s, LATERAL (SELECT %s, %s FROM %s WHERE %s %s) AS f",
+                        position, set(), other_keys, row, target(), first_key,
+                        statement_.keys[key].finds_one_row ? "OFFSET 0" : "LIMIT 2");
+    }
+
+    const char* lock(const char* clause) {
+        const char* row = stored_row();
+        return psprintf("SELECT %s FROM %s WHERE %s %s", row, target(), matches(kind_.keys),
+                        clause);
+    }
+
+    const char* lock_set() {
+        const char* position = returned_position();
+        return psprintf(
+            "SELECT %s FROM %s, LATERAL (SELECT FROM %s WHERE %s FOR NO KEY UPDATE) AS f", position,
+            set(), target(), is_given_version());
+    }
+
+    const char* insert(const char* on_conflict) {
+        Joined names;
+        Joined values;
+        for (int column : kind_.written) {
+            names.add(name(column));
+            values.add(column_input(column));
+        }
+
+        const char* rows = "DEFAULT VALUES";
+        if (kind_.for_set)
+            rows = psprintf("SELECT %s FROM %s", values.text(), set());
+        else if (!values.empty())
+            rows = psprintf("VALUES (%s)", values.text());
+
+        return psprintf("INSERT INTO %s AS t %s%s%s%s", qualified_name(table_.oid),
+                        names.empty() ? "" : psprintf("(%s) ", names.text()), rows, on_conflict,
+                        returning(false));
+    }
+
+    const char* update() {
+        Joined assignments;
+        for (int column : kind_.written)
+            assignments.add(psprintf("%s = %s", name(column), column_input(column)));
+        const char* condition = is_given_version();
+
+        return psprintf("UPDATE %s SET %s%s WHERE %s%s", target(), assignments.text(),
+                        kind_.for_set ? psprintf(" FROM %s", set()) : "", condition,
+                        returning(kind_.for_set));
+    }
+
+    const char* target() const {
+        return psprintf("%s%s AS t", table_.is_partitioned ? "" : "ONLY ",
+                        qualified_name(table_.oid));
+    }
+
+    static const char* set() { return psprintf("%s AS i", set_relation_name); }
+
+    const char* name(int column) const { return quote_identifier(table_.column_name(column)); }
+
+    const char* matches(const KeySet& keys) {
+        Joined conditions(" AND ");
+        for (int number : keys) {
+            const Key& key = statement_.keys[number];
+            for (int part = key.first_part; const KeyPart& described : key.parts) {
+                if (!kind_.null_parts.has(part))
+                    input(Role::key_part, part, described.base);
+                part++;
+            }
+            conditions.add(psprintf("matches.key_%d", number));
+        }
+        return conditions.empty() ? "true" : conditions.text();
+    }
+
+    const char* is_given_version() {
+        Joined conditions(" AND ");
+        auto compare = [&](const char* column, Role role, Oid type) {
+            conditions.add(
+                psprintf("t.%s OPERATOR(pg_catalog.=) %s", column, input(role, 0, {type, -1})));
+        };
+
+        compare("ctid", Role::place, TIDOID);
+        // A set is not locked yet, and some servers do not recheck a ctid after a wait.
+        if (kind_.for_set)
+            compare("xmin", Role::creator, XIDOID);
+        if (table_.is_partitioned)
+            compare("tableoid", Role::partition, OIDOID);
+        // A key prunes the other partitions.
+        if (!kind_.keys.empty())
+            conditions.add(matches(kind_.keys));
+        return conditions.text();
+    }
+
+    const char* stored_row() {
+        Joined list;
+        auto select = [&](const char* column, Role role, Oid type) {
+            list.add(column);
+            output(role, 0, {type, -1});
+        };
+
+        select("t.ctid", Role::place, TIDOID);
+        if (kind_.for_set)
+            select("t.xmin", Role::creator, XIDOID);
+        if (table_.is_partitioned)
+            select("t.tableoid", Role::partition, OIDOID);
+        add_read_columns(list);
+        return list.text();
+    }
+
+    const char* returning(bool with_position) {
+        if (kind_.read.empty())
+            return "";
+        Joined list;
+        if (with_position)
+            list.add(returned_position());
+        add_read_columns(list);
+        return psprintf(" RETURNING %s", list.text());
+    }
+
+    void add_read_columns(Joined& list) {
+        for (int column : kind_.read) {
+            list.add(psprintf("t.%s", name(column)));
+            output(Role::column, column, {table_.columns[column].type, -1});
+        }
+    }
+
+    const char* returned_position() {
+        output(Role::position, 0, {INT4OID, -1});
+        return input(Role::position, 0, {INT4OID, -1});
+    }
+
+    // Bound as the base type, so that the statement checks a domain on what is really written.
+    const char* column_input(int column) {
+        return input(Role::column, column, table_.columns[column].base);
+    }
+
+    const char* input(Role role, int index, BaseType type) {
+        size_t number = statement_.inputs.size();
+        statement_.inputs.push_back({role, index, type});
+        return kind_.for_set ? psprintf("i.%s", set_column_name(number))
+                             : psprintf("$%zu", number + 1);
+    }
+
+    void output(Role role, int index, BaseType type) {
+        statement_.outputs.push_back({role, index, type});
+    }
+
+    Statement& statement_;
+    const Table& table_;
+    const StatementKind& kind_;
+};
+
+} // namespace
+
+const char* write_sql(Statement& statement) {
+    return SqlWriter(statement).write();
+}
+
+const char* qualified_name(Oid relation) {
+    const char* name = get_rel_name(relation);
+    if (name == nullptr)
+        elog(ERROR, "cache lookup failed for relation %u", relation);
+    return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relation)), name);
+}
+
+} // namespace article_upsert

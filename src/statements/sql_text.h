@@ -1,0 +1,16 @@
+#pragma once
+
+#include "statements/statement.h"
+
+namespace article_upsert {
+
+// Fills in the statement's inputs and outputs, and returns its text.
+//
+// The target is always called t and a set of inputs i. "matches.key_N" stands for the condition
+// of a key, which parser_hooks.h supplies.
+const char* write_sql(Statement& statement);
+
+// The relation's present name, with its schema, quoted.
+const char* qualified_name(Oid relation);
+
+} // namespace article_upsert

@@ -6,8 +6,8 @@ namespace {
 // The relcache's copies are simplified for the planner; these must pass through the parser.
 Node* stored_expression(Relation index, AttrNumber attribute) {
     bool is_null = false;
-    Datum text = SysCacheGetAttr(INDEXRELID, index->rd_indextuple, attribute, &is_null);
-    return is_null ? nullptr : static_cast<Node*>(stringToNode(TextDatumGetCString(text)));
+    Datum source = SysCacheGetAttr(INDEXRELID, index->rd_indextuple, attribute, &is_null);
+    return is_null ? nullptr : static_cast<Node*>(stringToNode(TextDatumGetCString(source)));
 }
 
 bool reads_whole_row(Node* expression) {
@@ -24,7 +24,7 @@ Expr* column_expression(const Table& table, int column) {
 }
 
 KeyPart make_part(Expr* expression, Oid operator_family, Oid operand_type, Oid collation) {
-    BaseType base = BaseType::of(exprType(reinterpret_cast<Node*>(expression)));
+    SqlType base = SqlType::base_of(exprType(reinterpret_cast<Node*>(expression)));
     Oid equality =
         get_opfamily_member(operator_family, operand_type, operand_type, BTEqualStrategyNumber);
     if (!OidIsValid(equality))

@@ -52,11 +52,11 @@ int require_column(const Table& table, std::string_view name, const char* where)
     // A JSON key can be of any length.
     int shown = pg_mbcliplen(name.data(), static_cast<int>(name.size()), 2 * NAMEDATALEN);
     const char* nearest = nearest_column(table, name.substr(0, shown));
-    ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-            errmsg("column \"%.*s\" of table \"%s\" does not exist", shown, name.data(),
-                   table.name),
-            errdetail("It is named in %s.", where),
-            nearest != nullptr ? errhint("Perhaps you meant \"%s\".", nearest) : 0);
+    ereport(
+        ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+        errmsg("column \"%.*s\" of table \"%s\" does not exist", shown, name.data(), table.name),
+        errdetail("It is named in %s.", where),
+        nearest != nullptr ? errhint("Perhaps you meant \"%s\".", nearest) : 0);
 }
 
 const char* column_list(const Table& table, const ColumnSet& columns, const char* separator) {
@@ -71,12 +71,12 @@ const char* key_label(const Table& table, const Key& key) {
     for (const KeyPart& part : key.parts) {
         if (label->len > 0)
             appendStringInfoString(label, ", ");
-        appendStringInfoString(
-            label, part.column != no_column
-                       ? table.column_name(part.column)
-                       : deparse_expression(reinterpret_cast<Node*>(part.expression),
-                                            deparse_context_for(table.name, table.oid), false,
-                                            false));
+        appendStringInfoString(label,
+                               part.column != no_column
+                                   ? table.column_name(part.column)
+                                   : deparse_expression(reinterpret_cast<Node*>(part.expression),
+                                                        deparse_context_for(table.name, table.oid),
+                                                        false, false));
     }
     return label->data;
 }

@@ -8,15 +8,11 @@ namespace {
 
 void refuse_unsupported(Relation relation) {
     const char* name = RelationGetRelationName(relation);
-    char kind = relation->rd_rel->relkind;
 
-    if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
-        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE), errmsg("\"%s\" is not a table", name),
-                errdetail("The target of an upsert must be a plain or partitioned table."));
     if (relation->rd_rules != nullptr)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("cannot upsert into table \"%s\" because it has rules", name));
-    if (kind == RELKIND_RELATION &&
+    if (relation->rd_rel->relkind == RELKIND_RELATION &&
         find_inheritance_children(RelationGetRelid(relation), NoLock) != NIL)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("cannot upsert into table \"%s\" because it has inheritance children", name),
@@ -38,7 +34,7 @@ void describe_columns(Table& table, Relation relation) {
             .type = attribute->atttypid,
             .typmod = attribute->atttypmod,
             .collation = attribute->attcollation,
-            .base = BaseType::of(attribute->atttypid, attribute->atttypmod),
+            .base = SqlType::base_of(attribute->atttypid, attribute->atttypmod),
             .storage = {attribute->attlen, attribute->attbyval},
             .not_null = attribute->attnotnull,
             .default_value = reinterpret_cast<Expr*>(default_value),
@@ -136,7 +132,8 @@ void note_write_behaviour(Table& table, Relation relation, const List* family) {
 
 void describe_family(Table& table, Relation relation) {
     if (table.is_partitioned)
-        table.partitions = list_delete_first(find_all_inheritors(table.oid, AccessShareLock, nullptr));
+        table.partitions =
+            list_delete_first(find_all_inheritors(table.oid, AccessShareLock, nullptr));
 
     List* family = lappend_oid(list_copy(table.partitions), table.oid);
     if (relation->rd_rel->relispartition)
@@ -175,6 +172,20 @@ ColumnSet Table::sources_of(const ColumnSet& read) const {
     for (int column : computed)
         sources |= columns_read_by(columns[column].default_value);
     return sources;
+}
+
+bool Table::is_made_of(Oid relation) const {
+    return relation == oid || list_member_oid(partitions, relation) ||
+           std::any_of(unique_indexes.begin(), unique_indexes.end(),
+                       [&](const Key& key) { return key.index == relation; });
+}
+
+void require_table(Relation relation) {
+    char kind = relation->rd_rel->relkind;
+    if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
+        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                errmsg("\"%s\" is not a table", RelationGetRelationName(relation)),
+                errdetail("The target of an upsert must be a plain or partitioned table."));
 }
 
 const Table* describe_table(Relation relation) {

@@ -10,12 +10,12 @@ namespace article_upsert {
 using ColumnSet = BitSet<MaxHeapAttributeNumber>;
 inline constexpr int no_column = -1;
 
-// The type under any domains.
-struct BaseType {
+struct SqlType {
     Oid type;
     int32 typmod;
 
-    static BaseType of(Oid type, int32 typmod = -1) {
+    // The type under any domains.
+    static SqlType base_of(Oid type, int32 typmod = -1) {
         Oid base = getBaseTypeAndTypmod(type, &typmod);
         return {base, typmod};
     }
@@ -26,7 +26,7 @@ struct Column {
     Oid type;
     int32 typmod;
     Oid collation;
-    BaseType base;
+    SqlType base;
     Storage storage;
     bool not_null;
     Expr* default_value; // NULL if none; for a generated column, what it is computed from
@@ -36,7 +36,7 @@ struct Column {
 struct KeyPart {
     Expr* expression;
     int column; // no_column for an expression
-    BaseType base;
+    SqlType base;
     Storage storage;
     Oid operator_family; // of a B-tree
     Oid operand_type;
@@ -99,9 +99,14 @@ struct Table {
     int id_column() const { return primary_key.size() == 1 ? primary_key.first() : no_column; }
 
     ColumnSet sources_of(const ColumnSet& read) const;
+
+    // Whether a change to this relation may outdate the description.
+    bool is_made_of(Oid relation) const;
 };
 
-// Refuses a relation that cannot be a target. The result is in the current memory context.
+void require_table(Relation relation);
+
+// Refuses a table that cannot be a target. The result is in the current memory context.
 const Table* describe_table(Relation relation);
 
 ColumnSet columns_read_by(Expr* expression);

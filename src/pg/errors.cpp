@@ -53,4 +53,10 @@ void with_error_context(FunctionRef<void()> on_report, FunctionRef<void()> body)
     error_context_stack = callback.previous;
 }
 
+void watch_for_trigger_errors(bool& in_trigger, FunctionRef<void()> body) {
+    auto depth = [] { return DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)); };
+    int32 outside = depth();
+    with_error_context([&] { in_trigger = depth() > outside; }, body);
+}
+
 } // namespace article_upsert

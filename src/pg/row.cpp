@@ -9,14 +9,14 @@ char* to_cstring(Datum value, Oid type) {
     return OidOutputFunctionCall(output, value);
 }
 
-Datum make_record(TupleDesc type, std::span<const Value> values) {
+HeapTuple form_tuple(TupleDesc type, std::span<const Value> values) {
     std::span<Datum> datums = make_array<Datum>(values.size());
     std::span<bool> nulls = make_array<bool>(values.size());
     for (size_t i = 0; i < values.size(); i++) {
         datums[i] = values[i].value;
         nulls[i] = values[i].isnull;
     }
-    return HeapTupleGetDatum(heap_form_tuple(type, datums.data(), nulls.data()));
+    return heap_form_tuple(type, datums.data(), nulls.data());
 }
 
 } // namespace article_upsert

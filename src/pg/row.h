@@ -51,7 +51,11 @@ struct Storage {
 
 char* to_cstring(Datum value, Oid type);
 
-// The record of the given (blessed) type that holds these values.
-Datum make_record(TupleDesc type, std::span<const Value> values);
+HeapTuple form_tuple(TupleDesc type, std::span<const Value> values);
+
+// The type must be a named or blessed one.
+inline Datum make_record(TupleDesc type, std::span<const Value> values) {
+    return HeapTupleGetDatum(form_tuple(type, values));
+}
 
 } // namespace article_upsert

@@ -75,7 +75,8 @@ void check_set_once(const Request& request, const Incoming& input, const Match& 
                        table.column_name(column), table.name),
                 errdetail("Column \"%s\" of row %s already has another value.",
                           table.column_name(column), row),
-                error_table(table), err_generic_string(PG_DIAG_COLUMN_NAME, table.column_name(column)));
+                error_table(table),
+                err_generic_string(PG_DIAG_COLUMN_NAME, table.column_name(column)));
     }
 }
 

@@ -6,8 +6,9 @@ namespace article_upsert {
 namespace {
 
 bool find_member(JsonbContainer* object, std::string_view key, JsonbValue* value) {
-    return object != nullptr && getKeyJsonValueFromContainer(
-                                    object, key.data(), static_cast<int>(key.size()), value) != nullptr;
+    return object != nullptr &&
+           getKeyJsonValueFromContainer(object, key.data(), static_cast<int>(key.size()), value) !=
+               nullptr;
 }
 
 void add_merged(JsonBuilder& result, JsonbContainer* document, JsonbContainer* patch) {

@@ -29,7 +29,9 @@ const char* conflict_detail(const Request& request, Row key_parts, const Match& 
             appendStringInfo(detail, " and row %s", row_label(table, *match));
             continue;
         }
-        const char* lead = match == &matches ? "Key" : match == matches.next ? ", but key" : ", and key";
+        const char* lead = match == &matches       ? "Key"
+                           : match == matches.next ? ", but key"
+                                                   : ", and key";
         appendStringInfo(detail, "%s %s matches row %s", lead,
                          sought_label(table, request.keys()[key], key_parts),
                          row_label(table, *match));

@@ -149,7 +149,8 @@ bool has_sought_values(const Request& request, Evaluator& evaluator, const Probe
             row[column] = evaluator.evaluate(table.columns[column].default_value, row);
 
     for (int number = key.first_part; const KeyPart& part : key.parts)
-        if (!part.storage.same_image(evaluator.evaluate(part.expression, row), probe.parts[number++]))
+        if (!part.storage.same_image(evaluator.evaluate(part.expression, row),
+                                     probe.parts[number++]))
             return false;
     return true;
 }

@@ -48,10 +48,11 @@ private:
 
 void require_jsonb(const Table& table, int column) {
     if (table.columns[column].base.type != JSONBOID)
-        ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-                errmsg("cannot merge into column \"%s\" of table \"%s\"", table.column_name(column),
-                       table.name),
-                errdetail("Its type is %s, not jsonb.", format_type_be(table.columns[column].type)));
+        ereport(
+            ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+            errmsg("cannot merge into column \"%s\" of table \"%s\"", table.column_name(column),
+                   table.name),
+            errdetail("Its type is %s, not jsonb.", format_type_be(table.columns[column].type)));
 }
 
 Expr* now_for(const Table& table, int column) {
@@ -59,9 +60,9 @@ Expr* now_for(const Table& table, int column) {
     FuncExpr* now =
         makeFuncExpr(F_NOW, TIMESTAMPTZOID, NIL, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
     // NULL if the type cannot hold a time: then every input must bring its own value.
-    return reinterpret_cast<Expr*>(coerce_to_target_type(
-        nullptr, reinterpret_cast<Node*>(now), TIMESTAMPTZOID, described.type, described.typmod,
-        COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1));
+    return reinterpret_cast<Expr*>(
+        coerce_to_target_type(nullptr, reinterpret_cast<Node*>(now), TIMESTAMPTZOID, described.type,
+                              described.typmod, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1));
 }
 
 Oid order_of(const Table& table, int column) {
@@ -132,10 +133,9 @@ TupleDesc make_record_type(const Request& request, const ColumnSet& columns, boo
     TupleDesc type = CreateTemplateTupleDesc(columns.size());
     for (AttrNumber number = 1; int column : columns) {
         const Column& described = request.table.columns[column];
-        // A patch is not the document, so a domain's constraints do not apply to it.
-        bool is_patch = for_input && request.merged.has(column);
-        TupleDescInitEntry(type, number++, described.name.data(),
-                           is_patch ? JSONBOID : described.type, is_patch ? -1 : described.typmod, 0);
+        SqlType field =
+            for_input ? request.type_of_input(column) : SqlType{described.type, described.typmod};
+        TupleDescInitEntry(type, number++, described.name.data(), field.type, field.typmod, 0);
     }
     return BlessTupleDesc(type);
 }

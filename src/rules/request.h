@@ -31,19 +31,25 @@ struct Request {
     int version = no_column;
     Oid version_order = InvalidOid; // a B-tree comparison function
 
-    ColumnSet recorded = {};    // what "record" holds
-    ColumnSet reported = {};    // those, and the id
-    ColumnSet identifying = {}; // the primary key and all that keys read
+    ColumnSet recorded = {};     // what "record" holds
+    ColumnSet reported = {};     // those, and the id
+    ColumnSet identifying = {};  // the primary key and all that keys read
     ColumnSet not_as_given = {}; // an update may leave in these something else than the input
     // What is read by unique indexes that are not among the keys.
     ColumnSet otherwise_unique = {};
     KeySet single_row_keys = {};  // see Key::finds_one_row
     KeySet unprotected_keys = {}; // see Key::stops_races
 
-    TupleDesc input_type = nullptr;  // the table's row type, but with plain jsonb for patches
+    TupleDesc input_type = nullptr;  // the live columns, as type_of_input has them
     TupleDesc record_type = nullptr; // NULL if nothing is recorded
 
     std::span<const Key> keys() const { return {choice.keys.data(), choice.keys.size()}; }
+
+    // A patch is not the document, so a domain's constraints do not apply to it.
+    SqlType type_of_input(int column) const {
+        const Column& described = table.columns[column];
+        return merged.has(column) ? described.base : SqlType{described.type, described.typmod};
+    }
 
     // The columns of a stored row that are needed to apply an input with these fields.
     ColumnSet needed_for(const ColumnSet& given) const { return given | reported | identifying; }

@@ -9,14 +9,14 @@ const Statement& statement_of(const ParseState* parser) {
 
 Node* parse_column(ParseState* parser, const char* relation, const char* column) {
     ColumnRef* reference = makeNode(ColumnRef);
-    reference->fields = lappend(lappend(NIL, makeString(pstrdup(relation))),
-                                makeString(pstrdup(column)));
+    reference->fields =
+        lappend(lappend(NIL, makeString(pstrdup(relation))), makeString(pstrdup(column)));
     reference->location = -1;
     return transformExpr(parser, reinterpret_cast<Node*>(reference), parser->p_expr_kind);
 }
 
 Node* make_parameter(const Statement& statement, size_t input) {
-    BaseType type = statement.inputs[input].type;
+    SqlType type = statement.inputs[input].type;
     Param* parameter = makeNode(Param);
     parameter->paramkind = PARAM_EXTERN;
     parameter->paramid = static_cast<int>(input) + 1;
@@ -98,9 +98,10 @@ Node* key_condition(ParseState* parser, const Key& key) {
 
     for (int number = key.first_part; const KeyPart& part : key.parts) {
         Expr* stored = over_stored_row(parser, part.expression);
-        conditions = lappend(conditions, statement_of(parser).kind.null_parts.has(number)
-                                             ? is_null(stored)
-                                             : is_equal(stored, sought_value(parser, number), part));
+        conditions =
+            lappend(conditions, statement_of(parser).kind.null_parts.has(number)
+                                    ? is_null(stored)
+                                    : is_equal(stored, sought_value(parser, number), part));
         number++;
     }
     return reinterpret_cast<Node*>(make_ands_explicit(conditions));

@@ -18,10 +18,11 @@ constexpr uint64 replan_growth = 8;
 
 // Every statement finds single rows by an index or a ctid, however small the table is today.
 constexpr std::array planner_features_off = {
-    "enable_seqscan", "enable_bitmapscan", "enable_hashjoin",
-    "enable_mergejoin", "enable_memoize", "jit",
+    "enable_seqscan",   "enable_bitmapscan", "enable_hashjoin",
+    "enable_mergejoin", "enable_memoize",    "jit",
 };
-constexpr std::array planner_features_on = {"enable_indexscan", "enable_tidscan", "enable_nestloop"};
+constexpr std::array planner_features_on = {"enable_indexscan", "enable_tidscan",
+                                            "enable_nestloop"};
 
 CachedPlanSource* source_of(const Prepared& prepared) {
     return static_cast<CachedPlanSource*>(linitial(SPI_plan_get_plan_sources(prepared.plan)));
@@ -63,7 +64,7 @@ void make_generic_plan(Prepared& prepared) {
 TupleDesc make_set_type(const Statement& statement) {
     TupleDesc type = CreateTemplateTupleDesc(static_cast<int>(statement.inputs.size()));
     for (size_t i = 0; i < statement.inputs.size(); i++) {
-        BaseType input = statement.inputs[i].type;
+        SqlType input = statement.inputs[i].type;
         TupleDescInitEntry(type, static_cast<AttrNumber>(i + 1), set_column_name(i), input.type,
                            input.typmod, 0);
     }
@@ -104,12 +105,14 @@ Prepared& PlanCache::prepare(const StatementKind& kind, FunctionRef<void(TupleDe
     // Until the statement is complete, its memory goes with the caller's.
     MemoryContext caller = CurrentMemoryContext;
     MemoryContext context = make_small_context("article_upsert statement");
-    Prepared* prepared = in_context(
-        context, [&] { return make<Prepared>(Statement{&table_, keys_, kind}, context); });
+    Prepared* prepared = in_context(context, [&] {
+        return make<Prepared>(Statement{&table_, keys_, kind}, context);
+    });
 
     const char* sql = write_sql(prepared->statement);
     if (kind.for_set)
-        prepared->set_type = in_context(context, [&] { return make_set_type(prepared->statement); });
+        prepared->set_type =
+            in_context(context, [&] { return make_set_type(prepared->statement); });
     describe_set(prepared->set_type);
 
     SPIPrepareOptions options = {

@@ -117,8 +117,8 @@ uint64 execute(Prepared& prepared, ParamListInfo parameters, RowHandler on_row) 
     options.params = parameters;
     options.dest = &receiver.base;
     // SPI takes a new snapshot for every statement but a read-only one.
-    options.read_only = prepared.statement.kind.for_set &&
-                        prepared.statement.kind.verb == Verb::look_up;
+    options.read_only =
+        prepared.statement.kind.for_set && prepared.statement.kind.verb == Verb::look_up;
 
     while_counted(prepared.users,
                   [&] { check_spi(SPI_execute_plan_extended(prepared.plan, &options)); });

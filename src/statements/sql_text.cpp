@@ -199,14 +199,14 @@ private:
         return input(Role::column, column, table_.columns[column].base);
     }
 
-    const char* input(Role role, int index, BaseType type) {
+    const char* input(Role role, int index, SqlType type) {
         size_t number = statement_.inputs.size();
         statement_.inputs.push_back({role, index, type});
         return kind_.for_set ? psprintf("i.%s", set_column_name(number))
                              : psprintf("$%zu", number + 1);
     }
 
-    void output(Role role, int index, BaseType type) {
+    void output(Role role, int index, SqlType type) {
         statement_.outputs.push_back({role, index, type});
     }
 

@@ -73,7 +73,7 @@ struct Field {
 
     Role role;
     int index; // of the column or key part
-    BaseType type;
+    SqlType type;
 };
 
 struct Statement {

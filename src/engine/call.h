@@ -1,0 +1,34 @@
+// One call of one of the extension's functions.
+#pragma once
+
+#include "engine/request_cache.h"
+#include "rules/probe.h"
+#include "statements/runner.h"
+
+namespace article_upsert {
+
+struct Call {
+    const Request& request;
+    const Table& table;
+    StatementRunner statements;
+    Evaluator evaluator;
+    bool& last_was_insert;
+    bool has_row_security;
+    bool can_race; // another writer may do what this call's lookups do not show
+    bool is_batch = false;
+    const Match* conflict = nullptr; // the rows behind the last key conflict
+};
+
+// What became of one input.
+struct Outcome {
+    Action action;
+    Row row = {}; // in the reported columns; empty if there is no row
+    const ErrorData* error = nullptr;
+    const Match* conflict = nullptr;
+};
+
+// Runs body on a relation from open_target, which it then closes. The memory context stays the
+// caller's.
+void run_call(Relation relation, const RequestSpec& spec, FunctionRef<void(Call&)> body);
+
+} // namespace article_upsert

@@ -1,0 +1,87 @@
+#include "engine/independence.h"
+
+namespace article_upsert {
+namespace {
+
+uint64 hash_version(const RowVersion& version) {
+    return hash_combine64(version.partition, version.place_number());
+}
+
+} // namespace
+
+Independence::Independence(const Request& request, const KeyFunctions& functions, size_t rows)
+    : request_(request), functions_(functions),
+      // Each key of a row can bring one value and two matched rows.
+      hashes_(make_array<uint64>(std::bit_ceil(rows * request.keys().size() * 3 + 1))),
+      uses_(make_array(hashes_.size(), unused)), current_(make_array<Use*>(request.keys().size())) {
+}
+
+Independence::Use& Independence::use_of(uint64 hash) {
+    size_t mask = hashes_.size() - 1;
+    size_t slot = murmurhash32(static_cast<uint32>(hash ^ hash >> 32)) & mask;
+    while (uses_[slot] != unused && hashes_[slot] != hash)
+        slot = (slot + 1) & mask;
+    hashes_[slot] = hash;
+    return uses_[slot];
+}
+
+bool Independence::admit(const Sought& sought, const Match* matches) {
+    const Probe& probe = sought.probe;
+    KeySet taken; // values that a unique index keeps any other row from getting
+    for (const Match* match = matches; match != nullptr; match = match->next) {
+        if (use_of(hash_version(match->version)) == written)
+            return false;
+        taken |= match->keys & request_.single_row_keys;
+    }
+
+    KeySet open = probe.sought - taken;
+    if (open.overlaps(unforeseen_))
+        return false;
+
+    // New rows go in first, where the earlier rows' second lookup must not find them.
+    bool is_new = matches == nullptr;
+    if (is_new && probe.unknown.overlaps(sought_in_vain_))
+        return false;
+    if (!is_new)
+        sought_in_vain_ |= open;
+
+    for (int key : open) {
+        Use& use = use_of(functions_.hash(probe, key));
+        if (use == written || (is_new && use == sought_only))
+            return false;
+        use = sought_only;
+        current_[key] = &use;
+    }
+    return true;
+}
+
+void Independence::note_write(const Sought& sought, const Match* match, const ColumnSet& columns) {
+    KeySet open = sought.probe.sought;
+    if (match == nullptr) {
+        unforeseen_ |= sought.probe.unknown;
+    } else {
+        unforeseen_ |= unforeseen_keys(request_, sought, columns);
+        use_of(hash_version(match->version)) = written;
+        open = open - (match->keys & request_.single_row_keys);
+    }
+    for (int key : open)
+        *current_[key] = written;
+}
+
+KeySet unforeseen_keys(const Request& request, const Sought& sought, const ColumnSet& written) {
+    KeySet keys;
+    if (!written.overlaps(request.identifying))
+        return keys;
+
+    ColumnSet as_given = *sought.input.given - request.not_as_given;
+    for (int number = 0; const Key& key : request.keys()) {
+        // A key that dropped out may have done so for a predicate's column that is not written.
+        const ColumnSet& decisive = sought.probe.sought.has(number) ? key.sources : key.reach;
+        if (written.overlaps(key.reach) && !as_given.includes(decisive - request.table.generated))
+            keys.add(number);
+        number++;
+    }
+    return keys;
+}
+
+} // namespace article_upsert

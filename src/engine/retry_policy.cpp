@@ -1,0 +1,77 @@
+#include "engine/retry_policy.h"
+
+namespace article_upsert {
+namespace {
+
+// A row that was in the way can be gone again before the next lookup, but hardly time after time.
+// A policy or trigger makes a collision in a key look the same, and there races are common.
+constexpr int max_unexplained_in_key = 8;
+constexpr int max_unexplained_elsewhere = 2;
+
+// The violated index, and those of partitioned tables that it is a part of.
+List* violated_indexes(const ErrorData& violation) {
+    if (violation.schema_name == nullptr || violation.constraint_name == nullptr)
+        return NIL;
+    Oid index = get_relname_relid(violation.constraint_name,
+                                  get_namespace_oid(violation.schema_name, true));
+    return OidIsValid(index) ? lappend_oid(get_partition_ancestors(index), index) : NIL;
+}
+
+const Key* violated_key(const Request& request, const KeySet& keys, const ErrorData& violation) {
+    List* indexes = violated_indexes(violation);
+    for (int number : keys)
+        if (const Key& key = request.keys()[number]; list_member_oid(indexes, key.index))
+            return &key;
+    return nullptr;
+}
+
+} // namespace
+
+void RetryPolicy::note_lookup(const Match* matches) {
+    RowVersion found = matches != nullptr ? matches->version : RowVersion();
+    unexplained_ = found == last_found_ ? unexplained_ + 1 : 0;
+    last_found_ = found;
+}
+
+void RetryPolicy::allow_restart_after(ErrorData& error, const std::optional<Decision>& write) {
+    bool restarts = false;
+    switch (error.sqlerrcode) {
+    case ERRCODE_T_R_SERIALIZATION_FAILURE:
+        restarts = !write && rows_can_move(call_);
+        break;
+    case ERRCODE_T_R_DEADLOCK_DETECTED:
+        // Giving up the row may have been all that it took. A batch recovers as a whole.
+        restarts = write && !call_.is_batch && !std::exchange(has_deadlocked_, true);
+        break;
+    case ERRCODE_UNIQUE_VIOLATION:
+    case ERRCODE_EXCLUSION_VIOLATION:
+        restarts = write && is_worth_restart(error, *write);
+        break;
+    default:
+        break;
+    }
+    if (!restarts)
+        ReThrowError(&error);
+}
+
+bool RetryPolicy::is_worth_restart(const ErrorData& violation, const Decision& write) {
+    const Request& request = call_.request;
+    const Key* key = violated_key(request, sought_.probe.sought, violation);
+
+    // The lookup would have found any row that was there with the very values that were sought.
+    bool is_race = key != nullptr && !call_.has_row_security && !call_.table.has_before_trigger &&
+                   (write.action == Action::inserted ||
+                    has_sought_values(request, call_.evaluator, sought_.probe, *key, write.row));
+
+    if (IsolationUsesXactSnapshot()) {
+        if (is_race)
+            ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                    errmsg("could not serialize access due to concurrent update"));
+        return false;
+    }
+    // A racer that shares a key may well collide in another index first.
+    return is_race ||
+           unexplained_ < (key != nullptr ? max_unexplained_in_key : max_unexplained_elsewhere);
+}
+
+} // namespace article_upsert

@@ -1,0 +1,41 @@
+// The statements for one input, and the rules that hold for a write however it is made.
+#pragma once
+
+#include "engine/call.h"
+
+namespace article_upsert {
+
+// An input that passed check_input, with its keys.
+struct Sought {
+    Incoming input;
+    Probe probe;
+};
+
+Sought make_sought(Call& call, const Incoming& input);
+
+// The rows that the keys match, or with a locking verb those that match all of them.
+Match* select_rows(Call& call, const Sought& sought, Verb verb, const KeySet& keys);
+
+// Whether no second row can match, even once this one is locked.
+bool is_sole_match(const Call& call, const Sought& sought, const Match& match);
+
+// What to do about the rows that a lookup found. Raises every error that needs no write.
+Decision decide(Call& call, const Sought& sought, const Match* matches);
+
+// Nothing if no row went in.
+std::optional<Outcome> insert_row(Call& call, const Decision& decision, Verb verb);
+
+// Carries out a decision about a row that is locked.
+Outcome update_row(Call& call, const Sought& sought, const Match& locked, const Decision& decision);
+
+// The key, if any, that a statement needs beside its version to find a matched row again.
+inline KeySet addressing_key(const Call& call, const Match& match) {
+    return call.table.is_partitioned ? KeySet::of(match.keys.first()) : KeySet();
+}
+
+// What an update has to return, because it may differ from what was decided.
+ColumnSet read_after_update(const Call& call);
+
+[[noreturn]] void report_read_only_row(const Table& table);
+
+} // namespace article_upsert

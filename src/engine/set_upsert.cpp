@@ -1,0 +1,210 @@
+// Inserts come before row locks, and both go in key order. Two batches that share rows then meet
+// them in the same order, and one of them simply waits.
+#include "engine/set_upsert.h"
+
+#include "engine/independence.h"
+
+namespace article_upsert {
+namespace {
+
+// A round fails only for a row that was rewritten or replaced while the round waited for it.
+constexpr int max_lock_rounds = 8;
+
+// Merged documents can be far larger than the input that patches them.
+constexpr size_t max_planned_bytes = size_t{32} * 1024 * 1024;
+
+bool is_matched(const Step& step) {
+    return step.outcome.action != Action::inserted && step.outcome.action != Action::rejected;
+}
+
+class SetUpsert {
+public:
+    SetUpsert(Call& call, const KeyFunctions& functions, std::span<const BatchRow> rows,
+              Blame& blame)
+        : call_(call), functions_(functions), blame_(blame), steps_(make_array<Step>(rows.size())) {
+        ColumnSet given;
+        sorted_.reserve(rows.size());
+        for (size_t i = 0; i < rows.size(); i++) {
+            steps_[i].row = &rows[i];
+            steps_[i].outcome.error = rows[i].fault;
+            if (rows[i].fault == nullptr) {
+                given |= *rows[i].sought.input.given;
+                sorted_.push_back(&steps_[i]);
+            }
+        }
+        read_ = call.request.needed_for(given);
+        sort_by_key();
+    }
+
+    std::span<const Step> run(SetHistory& history) {
+        look_up_set(call_, elements(sorted_), read_);
+        steps_ = steps_.first(plan());
+
+        Steps inserts =
+            where([](const Step& step) { return step.outcome.action == Action::inserted; });
+        // A collision that this lookup does not explain would come again.
+        if (std::exchange(history.planned_inserts, inserts.size()) <= inserts.size() &&
+            history.collided)
+            return {};
+        history.collided = false;
+        insert_set(call_, inserts);
+
+        bool locks_first = history.met_other_writer || !updates_lock_enough();
+        if ((!locks_first || confirm_matches()) && update())
+            return steps_;
+        history.met_other_writer = true;
+        return {};
+    }
+
+private:
+    void sort_by_key() {
+        auto compare = [](const void* a, const void* b, void* functions) {
+            return static_cast<const KeyFunctions*>(functions)->compare(
+                (*static_cast<Step* const*>(a))->sought().probe,
+                (*static_cast<Step* const*>(b))->sought().probe);
+        };
+        // Unlike std::sort, this stays in bounds if a user's operator class is inconsistent.
+        qsort_arg(sorted_.data(), sorted_.size(), sizeof(Step*), compare,
+                  const_cast<KeyFunctions*>(&functions_));
+    }
+
+    // The planned steps that pass the test, in key order.
+    template <typename Test>
+    Steps where(Test test) {
+        Vector<Step*> chosen;
+        chosen.reserve(steps_.size());
+        for (Step* step : sorted_)
+            if (step < std::to_address(steps_.end()) && test(*step))
+                chosen.push_back(step);
+        return elements(chosen);
+    }
+
+    // Decides each step in input order, and returns how many are independent.
+    size_t plan() {
+        Independence independence(call_.request, functions_, steps_.size());
+        size_t byte_limit =
+            MemoryContextMemAllocated(CurrentMemoryContext, false) + max_planned_bytes;
+
+        auto plan_step = [&](size_t i) {
+            Step& step = steps_[i];
+            if (step.row->fault != nullptr)
+                return true;
+            blame_ = step.row->position;
+            if (MemoryContextMemAllocated(CurrentMemoryContext, false) > byte_limit ||
+                !independence.admit(step.sought(), step.matches))
+                return false;
+
+            if (step.outcome.action != Action::inserted) {
+                call_.conflict = nullptr;
+                Decision decision = decide(call_, step.sought(), step.matches);
+                step.outcome = {decision.action, decision.row};
+                step.written = decision.written;
+            }
+            if (step.outcome.action == Action::inserted || step.outcome.action == Action::updated)
+                independence.note_write(step.sought(), step.matches, step.written);
+            return true;
+        };
+        size_t count =
+            visit_catching_faults(0, steps_.size(), plan_step, [&](size_t i, ErrorData* fault) {
+                steps_[i].outcome = {Action::rejected, {}, fault, call_.conflict};
+            });
+        blame_ = 0;
+        return count;
+    }
+
+    // Whether an update could collide with another of the set, or make room for it.
+    bool must_keep_order(const Step& step) const {
+        return step.written.overlaps(call_.request.otherwise_unique) ||
+               !unforeseen_keys(call_.request, step.sought(), step.written).empty();
+    }
+
+    // The UPDATE itself locks each row and checks its version, which may be all that is needed.
+    bool updates_lock_enough() const {
+        return std::all_of(steps_.begin(), steps_.end(), [&](const Step& step) {
+            return !is_matched(step) ||
+                   (step.outcome.action == Action::updated && !must_keep_order(step) &&
+                    is_sole_match(call_, step.sought(), *step.matches));
+        });
+    }
+
+    // Locks the matched rows, and plans again for those that have changed. False if the new plan
+    // does not fit the inserts that are already made.
+    bool confirm_matches() {
+        auto is_unconfirmed = [](const Step& step) {
+            return is_matched(step) && !step.is_confirmed;
+        };
+
+        for (int round = 0; round < max_lock_rounds; round++) {
+            Steps pending = where(is_unconfirmed);
+            lock_set(call_, pending);
+            bool is_done = true;
+            for (Step* step : pending) {
+                step->is_confirmed = step->locked == step->matches->version &&
+                                     is_sole_match(call_, step->sought(), *step->matches);
+                is_done &= step->is_confirmed;
+            }
+            if (is_done)
+                return true;
+            if (!look_again())
+                return false;
+        }
+        return false;
+    }
+
+    bool look_again() {
+        Steps doubtful = where([](const Step& step) {
+            return step.outcome.action != Action::inserted && !step.is_confirmed;
+        });
+        std::span<const Match*> earlier = make_array<const Match*>(doubtful.size());
+        for (size_t i = 0; i < doubtful.size(); i++)
+            earlier[i] = is_matched(*doubtful[i]) ? doubtful[i]->matches : nullptr;
+        look_up_set(call_, doubtful, read_);
+
+        for (size_t i = 0; i < doubtful.size(); i++) {
+            Step& step = *doubtful[i];
+            if (step.matches == nullptr)
+                continue;
+            step.is_confirmed =
+                step.matches->next == nullptr && step.locked == step.matches->version;
+            // Only a policy can keep a row that has not changed from being locked.
+            if (call_.has_row_security && earlier[i] != nullptr &&
+                earlier[i]->version == step.matches->version &&
+                step.locked != step.matches->version)
+                report_read_only_row(call_.table);
+        }
+
+        return plan() == steps_.size() &&
+               std::none_of(doubtful.begin(), doubtful.end(), [](const Step* step) {
+                   return step->outcome.action == Action::inserted;
+               });
+    }
+
+    bool update() {
+        for (Step& step : steps_)
+            if (step.outcome.action == Action::updated && must_keep_order(step))
+                step.outcome = update_row(call_, step.sought(), *step.matches,
+                                          {Action::updated, step.written, step.outcome.row});
+
+        return update_set(call_, where([&](const Step& step) {
+                              return step.outcome.action == Action::updated &&
+                                     !must_keep_order(step);
+                          }));
+    }
+
+    Call& call_;
+    const KeyFunctions& functions_;
+    Blame& blame_;
+    std::span<Step> steps_; // in input order
+    Vector<Step*> sorted_;  // those with a usable input
+    ColumnSet read_;
+};
+
+} // namespace
+
+std::span<const Step> upsert_set(Call& call, const KeyFunctions& functions,
+                                 std::span<const BatchRow> rows, SetHistory& history,
+                                 Blame& blame) {
+    return SetUpsert(call, functions, rows, blame).run(history);
+}
+
+} // namespace article_upsert

@@ -1,5 +1,6 @@
 #include "catalog/table.h"
 
+#include "catalog/citus.h"
 #include "catalog/key.h"
 #include "catalog/names.h"
 
@@ -198,6 +199,7 @@ const Table* describe_table(Relation relation) {
     describe_columns(*table, relation);
     for_each_index(relation, [&](Relation index) { describe_unique_index(*table, index); });
     describe_family(*table, relation);
+    describe_distribution(*table);
     return table;
 }
 

@@ -64,6 +64,8 @@ struct Key {
     bool is_primary = false;
     bool finds_one_row = false; // at most one committed row matches
     bool stops_races = false;   // an index stops two racing writers of one value
+
+    int end_part() const { return first_part + static_cast<int>(parts.size()); }
 };
 
 struct Table {
@@ -91,6 +93,9 @@ struct Table {
     bool has_deferrable_index = false;
     // Writing rows together could succeed where writing them in turn fails, or give other rows.
     bool is_order_sensitive = false;
+
+    bool is_remote = false; // see citus.h
+    int distribution_column = no_column;
 
     size_t width() const { return columns.size(); }
     const char* column_name(int column) const { return columns[column].name.data(); }

@@ -3,6 +3,7 @@
 #include "engine/settings.h"
 #include "engine/target.h"
 #include "pg/errors.h"
+#include "statements/remote.h"
 
 namespace article_upsert {
 
@@ -34,7 +35,8 @@ void run_call(Relation relation, const RequestSpec& spec, FunctionRef<void(Call&
                             check_enable_rls(table.oid, InvalidOid, true) == RLS_ENABLED,
         .can_race = !locks_table || IsolationUsesXactSnapshot(),
     };
-    while_counted(entry->users, [&] { body(call); });
+    auto run = [&] { body(call); };
+    while_counted(entry->users, [&] { table.is_remote ? in_remote_transaction(run) : run(); });
     if (entry->plans.bytes() > plan_bytes)
         trim_requests();
 

@@ -1,19 +1,17 @@
 #include "engine/independence.h"
 
 namespace article_upsert {
-namespace {
-
-uint64 hash_version(const RowVersion& version) {
-    return hash_combine64(version.partition, version.place_number());
-}
-
-} // namespace
 
 Independence::Independence(const Request& request, const KeyFunctions& functions, size_t rows)
     : request_(request), functions_(functions),
       // Each key of a row can bring one value and two matched rows.
       hashes_(make_array<uint64>(std::bit_ceil(rows * request.keys().size() * 3 + 1))),
       uses_(make_array(hashes_.size(), unused)), current_(make_array<Use*>(request.keys().size())) {
+}
+
+Independence::Use& Independence::use_of(const Probe& probe, const RowVersion& version) {
+    return use_of(hash_combine64(functions_.hash_shard(probe) << 32 | version.partition,
+                                 version.place_number()));
 }
 
 Independence::Use& Independence::use_of(uint64 hash) {
@@ -29,7 +27,7 @@ bool Independence::admit(const Sought& sought, const Match* matches) {
     const Probe& probe = sought.probe;
     KeySet taken; // values that a unique index keeps any other row from getting
     for (const Match* match = matches; match != nullptr; match = match->next) {
-        if (use_of(hash_version(match->version)) == written)
+        if (use_of(probe, match->version) == written)
             return false;
         taken |= match->keys & request_.single_row_keys;
     }
@@ -61,7 +59,7 @@ void Independence::note_write(const Sought& sought, const Match* match, const Co
         unforeseen_ |= sought.probe.unknown;
     } else {
         unforeseen_ |= unforeseen_keys(request_, sought, columns);
-        use_of(hash_version(match->version)) = written;
+        use_of(sought.probe, match->version) = written;
         open = open - (match->keys & request_.single_row_keys);
     }
     for (int key : open)

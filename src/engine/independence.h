@@ -28,6 +28,7 @@ private:
     };
 
     Use& use_of(uint64 hash);
+    Use& use_of(const Probe& probe, const RowVersion& version);
 
     const Request& request_;
     const KeyFunctions& functions_;

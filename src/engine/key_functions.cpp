@@ -3,7 +3,8 @@
 namespace article_upsert {
 
 KeyFunctions::KeyFunctions(const Request& request)
-    : keys_(request.keys()), parts_(make_array<PartFunctions>(request.choice.part_count)) {
+    : keys_(request.keys()), shard_part_(request.distribution_part),
+      parts_(make_array<PartFunctions>(request.choice.part_count)) {
     for (const Key& key : keys_) {
         for (int number = key.first_part; const KeyPart& part : key.parts) {
             PartFunctions& functions = parts_[number++];
@@ -15,6 +16,7 @@ KeyFunctions::KeyFunctions(const Request& request)
             else
                 hashes_all_parts_ = false;
 
+            functions.collation = part.collation;
             functions.order.ssup_cxt = CurrentMemoryContext;
             // Much cheaper than a language's order, and near enough to it for locality.
             functions.order.ssup_collation =
@@ -27,30 +29,43 @@ KeyFunctions::KeyFunctions(const Request& request)
     }
 }
 
+uint32 KeyFunctions::hash_part(Value value, int part) const {
+    PartFunctions& functions = parts_[part];
+    if (value.isnull || !OidIsValid(functions.hash.fn_oid))
+        return 0;
+    return DatumGetUInt32(FunctionCall1Coll(&functions.hash, functions.collation, value.value));
+}
+
+int KeyFunctions::compare_parts(Value a, Value b, int part) const {
+    return ApplySortComparator(a.value, a.isnull, b.value, b.isnull, &parts_[part].order);
+}
+
 uint64 KeyFunctions::hash(const Probe& probe, int key) const {
     uint64 hash = key;
-    for (int number = keys_[key].first_part; const KeyPart& part : keys_[key].parts) {
-        FmgrInfo& function = parts_[number].hash;
-        Value value = probe.parts[number++];
-        if (!value.isnull && OidIsValid(function.fn_oid))
-            hash = hash_combine64(
-                hash, DatumGetUInt32(FunctionCall1Coll(&function, part.collation, value.value)));
-    }
+    for (int part = keys_[key].first_part; part < keys_[key].end_part(); part++)
+        hash = hash_combine64(hash, hash_part(probe.parts[part], part));
     return hash;
 }
 
+uint64 KeyFunctions::hash_shard(const Probe& probe) const {
+    return hash_part(probe.distribution_value, shard_part_);
+}
+
+int KeyFunctions::compare_shards(const Probe& a, const Probe& b) const {
+    return compare_parts(a.distribution_value, b.distribution_value, shard_part_);
+}
+
 int KeyFunctions::compare(const Probe& a, const Probe& b) const {
+    if (int order = compare_shards(a, b))
+        return order;
     if (a.sought.empty() || b.sought.empty())
         return int{b.sought.empty()} - int{a.sought.empty()};
     int first = a.sought.first();
     if (first != b.sought.first())
         return first - b.sought.first();
 
-    const Key& key = keys_[first];
-    for (size_t part = key.first_part; part < key.first_part + key.parts.size(); part++)
-        if (int order =
-                ApplySortComparator(a.parts[part].value, a.parts[part].isnull, b.parts[part].value,
-                                    b.parts[part].isnull, &parts_[part].order))
+    for (int part = keys_[first].first_part; part < keys_[first].end_part(); part++)
+        if (int order = compare_parts(a.parts[part], b.parts[part], part))
             return order;
     return 0;
 }

@@ -13,16 +13,25 @@ public:
     uint64 hash(const Probe& probe, int key) const;
     bool hashes_all_parts() const { return hashes_all_parts_; }
 
-    // An order, by the first sought key, that is the same in every session.
+    // Of the value that chooses the shard. Rows of a table without one are all alike.
+    uint64 hash_shard(const Probe& probe) const;
+    int compare_shards(const Probe& a, const Probe& b) const;
+
+    // An order, by shard and first sought key, that is the same in every session.
     int compare(const Probe& a, const Probe& b) const;
 
 private:
     struct PartFunctions {
         FmgrInfo hash;
+        Oid collation;
         SortSupportData order;
     };
 
+    uint32 hash_part(Value value, int part) const;
+    int compare_parts(Value a, Value b, int part) const;
+
     std::span<const Key> keys_;
+    int shard_part_;
     std::span<PartFunctions> parts_;
     bool hashes_all_parts_ = true;
 };

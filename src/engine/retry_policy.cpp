@@ -7,6 +7,8 @@ namespace {
 // A policy or trigger makes a collision in a key look the same, and there races are common.
 constexpr int max_unexplained_in_key = 8;
 constexpr int max_unexplained_elsewhere = 2;
+// Another node does not say which index it was, and the attempts are further apart.
+constexpr int max_unexplained_remotely = 20;
 
 // The violated index, and those of partitioned tables that it is a part of.
 List* violated_indexes(const ErrorData& violation) {
@@ -69,6 +71,8 @@ bool RetryPolicy::is_worth_restart(const ErrorData& violation, const Decision& w
                     errmsg("could not serialize access due to concurrent update"));
         return false;
     }
+    if (call_.table.is_remote)
+        return unexplained_ < max_unexplained_remotely;
     // A racer that shares a key may well collide in another index first.
     return is_race ||
            unexplained_ < (key != nullptr ? max_unexplained_in_key : max_unexplained_elsewhere);

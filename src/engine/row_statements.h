@@ -28,9 +28,10 @@ std::optional<Outcome> insert_row(Call& call, const Decision& decision, Verb ver
 // Carries out a decision about a row that is locked.
 Outcome update_row(Call& call, const Sought& sought, const Match& locked, const Decision& decision);
 
-// The key, if any, that a statement needs beside its version to find a matched row again.
+// The key, if any, that a statement needs to find a matched row again.
 inline KeySet addressing_key(const Call& call, const Match& match) {
-    return call.table.is_partitioned ? KeySet::of(match.keys.first()) : KeySet();
+    return call.table.is_partitioned || call.table.is_remote ? KeySet::of(match.keys.first())
+                                                             : KeySet();
 }
 
 // What an update has to return, because it may differ from what was decided.

@@ -1,5 +1,7 @@
 #include "engine/set_statements.h"
 
+#include "statements/remote.h"
+
 namespace article_upsert {
 namespace {
 
@@ -25,53 +27,8 @@ struct Compared {
     KeySet keys;
     PartSet null_parts;
 
-    Compared(const Call& call, const Step& step, const KeySet& compared)
-        : keys(compared),
-          null_parts(article_upsert::null_parts(call.request, step.sought().probe, compared)) {}
-
     bool operator==(const Compared&) const = default;
-
-    StatementKind kind(Verb verb) const { return {verb, true, keys, null_parts}; }
 };
-
-uint64 run(Call& call, const StatementKind& kind, Steps steps, RowHandler on_row) {
-    auto operands = [&](size_t position) {
-        const Step& step = *steps[position];
-        return Operands{step.outcome.row, step.sought().probe.parts,
-                        step.matches != nullptr ? step.matches->version : RowVersion()};
-    };
-    return call.statements.run_set(kind, steps.size(), operands, on_row);
-}
-
-// A row that is found by its first key mostly matches the others too, which then need no lookup.
-void look_up_key(Call& call, Steps steps, int key, const ColumnSet& read) {
-    Vector<Step*> seeking;
-    seeking.reserve(steps.size());
-    for (Step* step : steps)
-        if (step->sought().probe.sought.has(key) &&
-            (step->matches == nullptr || !is_sole_match(call, step->sought(), *step->matches)))
-            seeking.push_back(step);
-
-    auto compared = [&](const Step& step) {
-        const KeySet& sought = step.sought().probe.sought;
-        return Compared(call, step, sought.first() == key ? sought : KeySet::of(key));
-    };
-    for_each_group(elements(seeking), compared, [&](const Compared& label, Steps group) {
-        StatementKind kind = label.kind(Verb::look_up);
-        kind.read = read;
-        run(call, kind, group,
-            [&](const Fetched& found) { add_match(group[found.position]->matches, found); });
-    });
-}
-
-template <typename Run>
-void for_each_addressing(Call& call, Steps steps, Verb verb, Run run_group) {
-    auto compared = [&](const Step& step) {
-        return Compared(call, step, addressing_key(call, *step.matches));
-    };
-    for_each_group(steps, compared,
-                   [&](const Compared& label, Steps group) { run_group(label.kind(verb), group); });
-}
 
 ColumnSet written_by_any(Steps steps) {
     ColumnSet written;
@@ -80,51 +37,117 @@ ColumnSet written_by_any(Steps steps) {
     return written;
 }
 
+void keep_row(Step& step, const Fetched& row) {
+    step.outcome.row = row.columns;
+}
+
 } // namespace
 
-void look_up_set(Call& call, Steps steps, const ColumnSet& read) {
+uint64 SetStatements::run(StatementKind kind, Steps steps, StepHandler on_row) {
+    kind.for_set = true;
+    uint64 processed = 0;
+    while (!steps.empty()) {
+        Steps set = call_.table.is_remote ? one_remote_set(steps) : steps;
+        kind.listed_rows = call_.table.is_remote ? set.size() : 0;
+        auto operands = [&](size_t position) {
+            const Step& step = *set[position];
+            return Operands{step.outcome.row, step.sought().probe.parts,
+                            step.matches != nullptr ? step.matches->version : RowVersion()};
+        };
+        processed += call_.statements.run_set(kind, set.size(), operands, [&](const Fetched& row) {
+            on_row(*set[row.position], row);
+        });
+        steps = steps.subspan(set.size());
+    }
+    return processed;
+}
+
+// The first steps, as far as they belong to one shard.
+Steps SetStatements::one_remote_set(Steps steps) const {
+    size_t limit = std::min(
+        steps.size(), max_remote_rows(call_.table.width() + call_.request.choice.part_count + 1));
+    size_t count = 1;
+    while (count < limit &&
+           functions_.compare_shards(steps[0]->sought().probe, steps[count]->sought().probe) == 0)
+        count++;
+    return steps.first(count);
+}
+
+uint64 SetStatements::run_by_keys(StatementKind kind, Steps steps,
+                                  FunctionRef<KeySet(const Step&)> keys_of, StepHandler on_row) {
+    auto compared = [&](const Step& step) {
+        KeySet keys = keys_of(step);
+        return Compared{keys, null_parts(call_.request, step.sought().probe, keys)};
+    };
+    uint64 processed = 0;
+    for_each_group(steps, compared, [&](const Compared& label, Steps group) {
+        kind.keys = label.keys;
+        kind.null_parts = label.null_parts;
+        if (kind.verb == Verb::update)
+            kind.written = written_by_any(group);
+        processed += run(kind, group, on_row);
+    });
+    return processed;
+}
+
+void SetStatements::look_up(Steps steps, const ColumnSet& read) {
     for (Step* step : steps)
         step->matches = nullptr;
+    auto keep_match = [](Step& step, const Fetched& found) { add_match(step.matches, found); };
+
+    // Another node takes a snapshot for each statement.
+    if (call_.table.is_remote) {
+        auto sought = [](const Step& step) { return step.sought().probe.sought; };
+        run_by_keys({.verb = Verb::look_up, .read = read},
+                    filter(steps, [&](const Step& step) { return !sought(step).empty(); }), sought,
+                    keep_match);
+        return;
+    }
+
+    // A row that is found by its first key mostly matches the others, which then need no lookup.
     in_one_snapshot([&] {
-        for (int key = 0; key < std::ssize(call.request.keys()); key++)
-            look_up_key(call, steps, key, read);
+        for (int key = 0; key < std::ssize(call_.request.keys()); key++) {
+            auto needs_lookup = [&](const Step& step) {
+                return step.sought().probe.sought.has(key) &&
+                       (step.matches == nullptr ||
+                        !is_sole_match(call_, step.sought(), *step.matches));
+            };
+            auto keys_of = [&](const Step& step) {
+                const KeySet& sought = step.sought().probe.sought;
+                return sought.first() == key ? sought : KeySet::of(key);
+            };
+            run_by_keys({.verb = Verb::look_up_first, .read = read}, filter(steps, needs_lookup),
+                        keys_of, keep_match);
+        }
     });
 }
 
-void insert_set(Call& call, Steps steps) {
+void SetStatements::insert(Steps steps) {
     // Leaving out a column that has no default is the same as writing its NULL.
-    auto overridden = [&](const Step& step) { return step.written & call.table.with_default; };
+    auto overridden = [&](const Step& step) { return step.written & call_.table.with_default; };
     for_each_group(steps, overridden, [&](const ColumnSet& /*unused*/, Steps group) {
-        StatementKind kind = {.verb = Verb::insert,
-                              .for_set = true,
-                              .written = written_by_any(group),
-                              .read = call.request.reported};
-        if (run(call, kind, group, [&](const Fetched& row) {
-                group[row.position]->outcome.row = row.columns;
-            }) != group.size())
-            ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-                    errmsg("a trigger was added to table \"%s\" during the call", call.table.name));
+        StatementKind kind = {
+            .verb = Verb::insert, .written = written_by_any(group), .read = call_.request.reported};
+        if (run(kind, group, &keep_row) != group.size())
+            ereport(
+                ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                errmsg("a trigger was added to table \"%s\" during the call", call_.table.name));
     });
 }
 
-void lock_set(Call& call, Steps steps) {
-    for_each_addressing(call, steps, Verb::lock, [&](const StatementKind& kind, Steps group) {
-        run(call, kind, group, [&](const Fetched& row) {
-            group[row.position]->locked = group[row.position]->matches->version;
-        });
-    });
+void SetStatements::lock(Steps steps) {
+    run_by_keys(
+        {.verb = Verb::lock}, steps,
+        [&](const Step& step) { return addressing_key(call_, *step.matches); },
+        [](Step& step, const Fetched& row) { step.locked = row.version; });
 }
 
-bool update_set(Call& call, Steps steps) {
-    uint64 updated = 0;
-    for_each_addressing(call, steps, Verb::update, [&](StatementKind kind, Steps group) {
-        // A row gets its own value back in a column that only others change.
-        kind.written = written_by_any(group);
-        kind.read = read_after_update(call);
-        updated += run(call, kind, group,
-                       [&](const Fetched& row) { group[row.position]->outcome.row = row.columns; });
-    });
-    return updated == steps.size();
+// A row gets its own value back in a column that only others change.
+bool SetStatements::update(Steps steps) {
+    return run_by_keys(
+               {.verb = Verb::update, .read = read_after_update(call_)}, steps,
+               [&](const Step& step) { return addressing_key(call_, *step.matches); },
+               &keep_row) == steps.size();
 }
 
 } // namespace article_upsert

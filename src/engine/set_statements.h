@@ -1,7 +1,8 @@
-// The set-based statements of a batch. Each works through its rows in the order given.
+// The set-based statements of a batch.
 #pragma once
 
 #include "engine/batch_row.h"
+#include "engine/key_functions.h"
 
 namespace article_upsert {
 
@@ -19,15 +20,42 @@ struct Step {
 
 using Steps = std::span<Step* const>;
 
-// Replaces the matches of each step, reading these columns.
-void look_up_set(Call& call, Steps steps, const ColumnSet& read);
+template <typename Test>
+Steps filter(Steps steps, Test test) {
+    Vector<Step*> chosen;
+    chosen.reserve(steps.size());
+    for (Step* step : steps)
+        if (test(*step))
+            chosen.push_back(step);
+    return elements(chosen);
+}
 
-void insert_set(Call& call, Steps steps);
+// Steps must come in the order of KeyFunctions::compare.
+class SetStatements {
+public:
+    SetStatements(Call& call, const KeyFunctions& functions) : call_(call), functions_(functions) {}
 
-// Waits for each matched row, and sets "locked" where it is still the version that was seen.
-void lock_set(Call& call, Steps steps);
+    // Replaces the matches of each step, reading these columns.
+    void look_up(Steps steps, const ColumnSet& read);
 
-// False if a row was no longer the version that was seen. The others are updated even then.
-bool update_set(Call& call, Steps steps);
+    void insert(Steps steps);
+
+    // Waits for each matched row. It is as it was seen if "locked" is then its version.
+    void lock(Steps steps);
+
+    // False if a row was no longer as it was seen. Remote rows must be locked already.
+    bool update(Steps steps);
+
+private:
+    using StepHandler = FunctionRef<void(Step&, const Fetched&)>;
+
+    uint64 run(StatementKind kind, Steps steps, StepHandler on_row);
+    uint64 run_by_keys(StatementKind kind, Steps steps, FunctionRef<KeySet(const Step&)> keys_of,
+                       StepHandler on_row);
+    Steps one_remote_set(Steps steps) const;
+
+    Call& call_;
+    const KeyFunctions& functions_;
+};
 
 } // namespace article_upsert

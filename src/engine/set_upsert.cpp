@@ -21,7 +21,8 @@ class SetUpsert {
 public:
     SetUpsert(Call& call, const KeyFunctions& functions, std::span<const BatchRow> rows,
               Blame& blame)
-        : call_(call), functions_(functions), blame_(blame), steps_(make_array<Step>(rows.size())) {
+        : call_(call), functions_(functions), statements_(call, functions), blame_(blame),
+          steps_(make_array<Step>(rows.size())) {
         ColumnSet given;
         sorted_.reserve(rows.size());
         for (size_t i = 0; i < rows.size(); i++) {
@@ -37,7 +38,7 @@ public:
     }
 
     std::span<const Step> run(SetHistory& history) {
-        look_up_set(call_, elements(sorted_), read_);
+        statements_.look_up(elements(sorted_), read_);
         steps_ = steps_.first(plan());
 
         Steps inserts =
@@ -47,9 +48,10 @@ public:
             history.collided)
             return {};
         history.collided = false;
-        insert_set(call_, inserts);
+        statements_.insert(inserts);
 
-        bool locks_first = history.met_other_writer || !updates_lock_enough();
+        bool locks_first =
+            history.met_other_writer || call_.table.is_remote || !updates_lock_enough();
         if ((!locks_first || confirm_matches()) && update())
             return steps_;
         history.met_other_writer = true;
@@ -71,12 +73,9 @@ private:
     // The planned steps that pass the test, in key order.
     template <typename Test>
     Steps where(Test test) {
-        Vector<Step*> chosen;
-        chosen.reserve(steps_.size());
-        for (Step* step : sorted_)
-            if (step < std::to_address(steps_.end()) && test(*step))
-                chosen.push_back(step);
-        return elements(chosen);
+        return filter(elements(sorted_), [&](const Step& step) {
+            return &step < std::to_address(steps_.end()) && test(step);
+        });
     }
 
     // Decides each step in input order, and returns how many are independent.
@@ -136,7 +135,7 @@ private:
 
         for (int round = 0; round < max_lock_rounds; round++) {
             Steps pending = where(is_unconfirmed);
-            lock_set(call_, pending);
+            statements_.lock(pending);
             bool is_done = true;
             for (Step* step : pending) {
                 step->is_confirmed = step->locked == step->matches->version &&
@@ -158,7 +157,7 @@ private:
         std::span<const Match*> earlier = make_array<const Match*>(doubtful.size());
         for (size_t i = 0; i < doubtful.size(); i++)
             earlier[i] = is_matched(*doubtful[i]) ? doubtful[i]->matches : nullptr;
-        look_up_set(call_, doubtful, read_);
+        statements_.look_up(doubtful, read_);
 
         for (size_t i = 0; i < doubtful.size(); i++) {
             Step& step = *doubtful[i];
@@ -185,14 +184,14 @@ private:
                 step.outcome = update_row(call_, step.sought(), *step.matches,
                                           {Action::updated, step.written, step.outcome.row});
 
-        return update_set(call_, where([&](const Step& step) {
-                              return step.outcome.action == Action::updated &&
-                                     !must_keep_order(step);
-                          }));
+        return statements_.update(where([&](const Step& step) {
+            return step.outcome.action == Action::updated && !must_keep_order(step);
+        }));
     }
 
     Call& call_;
     const KeyFunctions& functions_;
+    SetStatements statements_;
     Blame& blame_;
     std::span<Step> steps_; // in input order
     Vector<Step*> sorted_;  // those with a usable input

@@ -157,6 +157,15 @@ Decision decide_update(const Request& request, Evaluator& evaluator, const Incom
             write(column, value);
     }
 
+    if (int column = request.table.distribution_column;
+        column != no_column && decision.written.has(column))
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot change distribution column \"%s\" of table \"%s\"",
+                       request.table.column_name(column), request.table.name),
+                errdetail("The input's value equals that of row %s, but is written differently.",
+                          row_label(request.table, stored)),
+                errhint("Add the column to insert_only."));
+
     decision.action = decision.written.empty() ? Action::unchanged : Action::updated;
     if (decision.action == Action::updated)
         for (int column : request.touched)

@@ -90,11 +90,27 @@ bool asks_for_fresh_key(const Request& request, const Incoming& input, const New
     return is_fresh;
 }
 
+Value distribution_value(const Request& request, NewRow& row) {
+    const Table& table = request.table;
+    const Key& key = request.keys().back();
+    Value value = row.needs_volatile_default(ColumnSet::of(table.distribution_column))
+                      ? null_value
+                      : row.part(key.parts[request.distribution_part - key.first_part]);
+    if (value.isnull)
+        ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+                errmsg("input has no value for distribution column \"%s\" of table \"%s\"",
+                       table.column_name(table.distribution_column), table.name),
+                errdetail("That value says which shard holds the row."), error_table(table));
+    return value;
+}
+
 } // namespace
 
 Probe make_probe(const Request& request, Evaluator& evaluator, const Incoming& input) {
     NewRow row(request, evaluator, input);
     Probe probe = {{}, {}, make_null_row(request.choice.part_count)};
+    if (request.table.distribution_column != no_column)
+        probe.distribution_value = distribution_value(request, row);
 
     for (int number = 0; const Key& key : request.keys()) {
         if (!key.sources.overlaps(*input.given) || row.needs_volatile_default(key.sources))
@@ -112,7 +128,7 @@ PartSet null_parts(const Request& request, const Probe& probe, const KeySet& key
         const Key& key = request.keys()[number];
         if (!key.nulls_not_distinct)
             continue;
-        for (int part = key.first_part; part < key.first_part + std::ssize(key.parts); part++)
+        for (int part = key.first_part; part < key.end_part(); part++)
             if (probe.parts[part].isnull)
                 parts.add(part);
     }

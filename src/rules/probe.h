@@ -10,6 +10,7 @@ struct Probe {
     KeySet sought;
     KeySet unknown; // the input says too little to compute them
     Row parts;      // of the sought keys; see Key::first_part
+    Value distribution_value = null_value;
 };
 
 Probe make_probe(const Request& request, Evaluator& evaluator, const Incoming& input);

@@ -39,6 +39,7 @@ struct Request {
     ColumnSet otherwise_unique = {};
     KeySet single_row_keys = {};  // see Key::finds_one_row
     KeySet unprotected_keys = {}; // see Key::stops_races
+    int distribution_part = 0;    // of the last key, if the table has such a column
 
     TupleDesc input_type = nullptr;  // the live columns, as type_of_input has them
     TupleDesc record_type = nullptr; // NULL if nothing is recorded

@@ -16,7 +16,7 @@ Node* parse_column(ParseState* parser, const char* relation, const char* column)
 }
 
 Node* make_parameter(const Statement& statement, size_t input) {
-    SqlType type = statement.inputs[input].type;
+    SqlType type = statement.inputs[input % statement.inputs.size()].type;
     Param* parameter = makeNode(Param);
     parameter->paramkind = PARAM_EXTERN;
     parameter->paramid = static_cast<int>(input) + 1;
@@ -28,13 +28,15 @@ Node* make_parameter(const Statement& statement, size_t input) {
 }
 
 // The value sought for a part of a key.
-Expr* sought_value(ParseState* parser, int part) {
+Expr* sought_value(ParseState* parser, int part, int column) {
     const Statement& statement = statement_of(parser);
     auto found = std::find_if(statement.inputs.begin(), statement.inputs.end(), [&](Field field) {
         return field.role == Field::Role::key_part && field.index == part;
     });
     size_t input = found - statement.inputs.begin();
-    return reinterpret_cast<Expr*>(statement.kind.for_set
+    // The rows of a remote set share this value, and only a parameter can choose the shard.
+    bool is_shared = column != no_column && column == statement.table->distribution_column;
+    return reinterpret_cast<Expr*>(statement.kind.for_set && !is_shared
                                        ? parse_column(parser, "i", set_column_name(input))
                                        : make_parameter(statement, input));
 }
@@ -61,8 +63,10 @@ Expr* as_operand(Expr* value, const KeyPart& part) {
     return &makeRelabelType(value, type, -1, InvalidOid, COERCE_IMPLICIT_CAST)->xpr;
 }
 
-Expr* with_collation(Expr* value, Oid collation) {
-    if (!OidIsValid(collation))
+// Citus routes a statement much faster if the value is bare.
+Expr* with_collation(Expr* value, Oid collation, Expr* other) {
+    if (exprCollation(reinterpret_cast<Node*>(value)) == collation &&
+        exprCollation(reinterpret_cast<Node*>(other)) == collation)
         return value;
     CollateExpr* collated = makeNode(CollateExpr);
     collated->arg = value;
@@ -84,9 +88,10 @@ Expr* is_equal(Expr* stored, Expr* sought, const KeyPart& part) {
     while (IsA(stored, CollateExpr))
         stored = castNode(CollateExpr, stored)->arg;
 
-    Expr* comparison = make_opclause(part.equality, BOOLOID, false, as_operand(stored, part),
-                                     with_collation(as_operand(sought, part), part.collation),
-                                     InvalidOid, part.collation);
+    Expr* comparison =
+        make_opclause(part.equality, BOOLOID, false, as_operand(stored, part),
+                      as_operand(with_collation(sought, part.collation, stored), part), InvalidOid,
+                      part.collation);
     set_opfuncid(castNode(OpExpr, comparison));
     return comparison;
 }
@@ -98,10 +103,10 @@ Node* key_condition(ParseState* parser, const Key& key) {
 
     for (int number = key.first_part; const KeyPart& part : key.parts) {
         Expr* stored = over_stored_row(parser, part.expression);
-        conditions =
-            lappend(conditions, statement_of(parser).kind.null_parts.has(number)
-                                    ? is_null(stored)
-                                    : is_equal(stored, sought_value(parser, number), part));
+        conditions = lappend(
+            conditions, statement_of(parser).kind.null_parts.has(number)
+                            ? is_null(stored)
+                            : is_equal(stored, sought_value(parser, number, part.column), part));
         number++;
     }
     return reinterpret_cast<Node*>(make_ands_explicit(conditions));

@@ -1,6 +1,7 @@
 #include "statements/plan_cache.h"
 
 #include "pg/errors.h"
+#include "pg/settings.h"
 #include "statements/parser_hooks.h"
 #include "statements/sql_text.h"
 
@@ -16,14 +17,6 @@ constexpr size_t max_bytes = size_t{8} * 1024 * 1024;
 constexpr uint64 first_replan_rows = 1024;
 constexpr uint64 replan_growth = 8;
 
-// Every statement finds single rows by an index or a ctid, however small the table is today.
-constexpr std::array planner_features_off = {
-    "enable_seqscan",   "enable_bitmapscan", "enable_hashjoin",
-    "enable_mergejoin", "enable_memoize",    "jit",
-};
-constexpr std::array planner_features_on = {"enable_indexscan", "enable_tidscan",
-                                            "enable_nestloop"};
-
 CachedPlanSource* source_of(const Prepared& prepared) {
     return static_cast<CachedPlanSource*>(linitial(SPI_plan_get_plan_sources(prepared.plan)));
 }
@@ -31,34 +24,39 @@ CachedPlanSource* source_of(const Prepared& prepared) {
 // False where the server would plan again by itself: from old names, and without our settings.
 bool is_current(const Prepared& prepared) {
     CachedPlanSource* source = source_of(prepared);
-    const CachedPlan* plan = source->gplan;
-    if (!source->is_valid || plan == nullptr || !plan->is_valid ||
-        plan->generation != prepared.generation)
+    if (!source->is_valid)
         return false;
     if (source->dependsOnRLS &&
         (source->rewriteRoleId != GetUserId() || source->rewriteRowSecurity != row_security))
         return false;
-    return has_current_search_path(source) && prepared.rows < prepared.replan_at;
+    if (!has_current_search_path(source))
+        return false;
+
+    const CachedPlan* plan = source->gplan;
+    return prepared.statement.table->is_remote ||
+           (plan != nullptr && plan->is_valid && plan->generation == prepared.generation &&
+            prepared.rows < prepared.replan_at);
 }
 
+// Every statement finds single rows by an index or a ctid, however small the table is today.
 // The settings end with the planning, so that no trigger inherits them.
 void make_generic_plan(Prepared& prepared) {
-    int level = NewGUCNestLevel();
-    auto set = [](const char* name, const char* value) {
-        set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+    auto make_plan = [&] {
+        CachedPlan* plan = SPI_plan_get_cached_plan(prepared.plan);
+        prepared.generation = plan->generation;
+        prepared.bytes += MemoryContextMemAllocated(plan->context, true);
+        ReleaseCachedPlan(plan, CurrentResourceOwner);
     };
-    for (const char* name : planner_features_off)
-        set(name, "off");
-    for (const char* name : planner_features_on)
-        set(name, "on");
-
-    CachedPlan* plan = SPI_plan_get_cached_plan(prepared.plan);
-    prepared.generation = plan->generation;
-    prepared.bytes = MemoryContextMemAllocated(plan->context, true) +
-                     MemoryContextMemAllocated(source_of(prepared)->context, true) +
-                     MemoryContextMemAllocated(prepared.context, true);
-    ReleaseCachedPlan(plan, CurrentResourceOwner);
-    AtEOXact_GUC(true, level);
+    with_settings({{"enable_indexscan", "on"},
+                   {"enable_tidscan", "on"},
+                   {"enable_nestloop", "on"},
+                   {"enable_seqscan", "off"},
+                   {"enable_bitmapscan", "off"},
+                   {"enable_hashjoin", "off"},
+                   {"enable_mergejoin", "off"},
+                   {"enable_memoize", "off"},
+                   {"jit", "off"}},
+                  make_plan);
 }
 
 TupleDesc make_set_type(const Statement& statement) {
@@ -96,7 +94,10 @@ Prepared& PlanCache::get(const StatementKind& kind, FunctionRef<void(TupleDesc)>
     prepared.rows = rows;
     prepared.replan_at = std::max(first_replan_rows, rows * replan_growth);
     // Planning runs immutable functions, which are users' code.
-    while_counted(prepared.users, [&] { make_generic_plan(prepared); });
+    if (!table_.is_remote)
+        while_counted(prepared.users, [&] { make_generic_plan(prepared); });
+    prepared.bytes += MemoryContextMemAllocated(source_of(prepared)->context, true) +
+                      MemoryContextMemAllocated(prepared.context, true);
     bytes_ += prepared.bytes;
     return prepared;
 }
@@ -110,7 +111,7 @@ Prepared& PlanCache::prepare(const StatementKind& kind, FunctionRef<void(TupleDe
     });
 
     const char* sql = write_sql(prepared->statement);
-    if (kind.for_set)
+    if (kind.for_set && !table_.is_remote)
         prepared->set_type =
             in_context(context, [&] { return make_set_type(prepared->statement); });
     describe_set(prepared->set_type);
@@ -119,7 +120,7 @@ Prepared& PlanCache::prepare(const StatementKind& kind, FunctionRef<void(TupleDe
         .parserSetup = set_up_parser,
         .parserSetupArg = &prepared->statement,
         .parseMode = RAW_PARSE_DEFAULT,
-        .cursorOptions = CURSOR_OPT_GENERIC_PLAN,
+        .cursorOptions = table_.is_remote ? 0 : CURSOR_OPT_GENERIC_PLAN,
     };
     prepared->plan = SPI_prepare_extended(sql, &options);
     MemoryContextSwitchTo(caller);

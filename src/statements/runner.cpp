@@ -2,6 +2,7 @@
 
 #include "pg/errors.h"
 #include "statements/parser_hooks.h"
+#include "statements/remote.h"
 #include "statements/sql_text.h"
 
 namespace article_upsert {
@@ -117,11 +118,11 @@ uint64 execute(Prepared& prepared, ParamListInfo parameters, RowHandler on_row) 
     options.params = parameters;
     options.dest = &receiver.base;
     // SPI takes a new snapshot for every statement but a read-only one.
-    options.read_only =
-        prepared.statement.kind.for_set && prepared.statement.kind.verb == Verb::look_up;
+    options.read_only = prepared.statement.kind.verb == Verb::look_up_first;
 
+    auto run = [&] { check_spi(SPI_execute_plan_extended(prepared.plan, &options)); };
     while_counted(prepared.users,
-                  [&] { check_spi(SPI_execute_plan_extended(prepared.plan, &options)); });
+                  [&] { prepared.statement.table->is_remote ? with_remote_settings(run) : run(); });
     MemoryContextSwitchTo(caller);
     return SPI_processed;
 }
@@ -130,13 +131,25 @@ uint64 execute(Prepared& prepared, ParamListInfo parameters, RowHandler on_row) 
 
 uint64 StatementRunner::run(const StatementKind& kind, const Operands& operands,
                             RowHandler on_row) {
-    Prepared& prepared = plans_.get(kind, [](TupleDesc /*unused*/) {});
-    prepared.rows++;
+    return run_with_parameters(
+        kind, 1, [&](size_t /*unused*/) { return operands; }, on_row);
+}
 
-    ParamListInfo parameters = makeParamList(static_cast<int>(prepared.statement.inputs.size()));
-    for (int i = 0; Field field : prepared.statement.inputs) {
-        Value value = input_value(field, operands, 0);
-        parameters->params[i++] = {value.value, value.isnull, PARAM_FLAG_CONST, field.type.type};
+uint64 StatementRunner::run_with_parameters(const StatementKind& kind, size_t count,
+                                            FunctionRef<Operands(size_t)> operands,
+                                            RowHandler on_row) {
+    Prepared& prepared = plans_.get(kind, [](TupleDesc /*unused*/) {});
+    prepared.rows += count;
+
+    const Vector<Field>& inputs = prepared.statement.inputs;
+    ParamListInfo parameters = makeParamList(static_cast<int>(count * inputs.size()));
+    ParamExternData* next = parameters->params;
+    for (size_t position = 0; position < count; position++) {
+        Operands row = operands(position);
+        for (Field field : inputs) {
+            Value value = input_value(field, row, position);
+            *next++ = {value.value, value.isnull, PARAM_FLAG_CONST, field.type.type};
+        }
     }
     return execute(prepared, parameters, on_row);
 }
@@ -158,6 +171,9 @@ void StatementRunner::describe_set(TupleDesc type) {
 
 uint64 StatementRunner::run_set(const StatementKind& kind, size_t count,
                                 FunctionRef<Operands(size_t)> operands, RowHandler on_row) {
+    if (kind.listed_rows > 0)
+        return run_with_parameters(kind, count, operands, on_row);
+
     Prepared& prepared = plans_.get(kind, [&](TupleDesc type) { describe_set(type); });
     prepared.rows += count;
 

@@ -18,6 +18,8 @@ public:
                    RowHandler on_row);
 
 private:
+    uint64 run_with_parameters(const StatementKind& kind, size_t count,
+                               FunctionRef<Operands(size_t)> operands, RowHandler on_row);
     void describe_set(TupleDesc type);
 
     MemoryContext context_ = CurrentMemoryContext;
@@ -25,7 +27,8 @@ private:
     EphemeralNamedRelation set_ = nullptr;
 };
 
-// Lookups of sets must run in here, and then all see the same state of the table.
+// Statements with Verb::look_up_first must run in here, and then all see the same state of the
+// table.
 void in_one_snapshot(FunctionRef<void()> body);
 
 // Takes SHARE ROW EXCLUSIVE on the table and its partitions.

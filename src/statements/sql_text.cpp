@@ -13,11 +13,14 @@ public:
     const char* write() {
         switch (kind_.verb) {
         case Verb::look_up:
-            return kind_.for_set ? look_up_set() : look_up();
+            return kind_.for_set ? for_each_input(&SqlWriter::look_up) : look_up();
+        case Verb::look_up_first:
+            return for_each_input(&SqlWriter::look_up_first);
         case Verb::lock_if_free:
             return lock("FOR NO KEY UPDATE SKIP LOCKED");
         case Verb::lock:
-            return kind_.for_set ? lock_set() : lock("FOR NO KEY UPDATE");
+            return kind_.for_set ? for_each_input(&SqlWriter::lock_again)
+                                 : lock("FOR NO KEY UPDATE");
         case Verb::lock_exclusively:
             return lock("FOR UPDATE");
         case Verb::insert:
@@ -58,16 +61,13 @@ private:
         return branches.text();
     }
 
-    // LATERAL leaves the planner no choice but to probe the table once for each input, in order.
-    const char* look_up_set() {
+    const char* look_up_first() {
         int key = kind_.keys.first();
-        const char* position = returned_position();
         output(Role::matches_all_keys, 0, {BOOLOID, -1});
         const char* row = stored_row();
         const char* other_keys = matches(kind_.keys - KeySet::of(key));
-        const char* first_key = matches(KeySet::of(key));
-        return psprintf("SELECT %s, f.* FROM %s, LATERAL (SELECT %s, %s FROM %s WHERE %s %s) AS f",
-                        position, set(), other_keys, row, target(), first_key,
+        return psprintf("SELECT %s, %s FROM %s WHERE %s %s", other_keys, row, target(),
+                        matches(KeySet::of(key)),
                         statement_.keys[key].finds_one_row ? "OFFSET 0" : "LIMIT 2");
     }
 
@@ -77,11 +77,17 @@ private:
                         clause);
     }
 
-    const char* lock_set() {
+    const char* lock_again() {
+        const char* row = stored_row();
+        return psprintf("SELECT %s FROM %s WHERE %s FOR NO KEY UPDATE", row, target(),
+                        is_given_row());
+    }
+
+    // LATERAL leaves the planner no choice but to probe the table once for each input, in order.
+    const char* for_each_input(const char* (SqlWriter::*write_query)()) {
         const char* position = returned_position();
-        return psprintf(
-            "SELECT %s FROM %s, LATERAL (SELECT FROM %s WHERE %s FOR NO KEY UPDATE) AS f", position,
-            set(), target(), is_given_version());
+        const char* query = (this->*write_query)();
+        return psprintf("SELECT %s, f.* FROM %s, LATERAL (%s) AS f", position, set(), query);
     }
 
     const char* insert(const char* on_conflict) {
@@ -93,7 +99,9 @@ private:
         }
 
         const char* rows = "DEFAULT VALUES";
-        if (kind_.for_set)
+        if (kind_.listed_rows > 0)
+            rows = parameter_list();
+        else if (kind_.for_set)
             rows = psprintf("SELECT %s FROM %s", values.text(), set());
         else if (!values.empty())
             rows = psprintf("VALUES (%s)", values.text());
@@ -107,11 +115,11 @@ private:
         Joined assignments;
         for (int column : kind_.written)
             assignments.add(psprintf("%s = %s", name(column), column_input(column)));
-        const char* condition = is_given_version();
+        const char* condition = is_given_row();
+        const char* results = returning(kind_.for_set);
 
         return psprintf("UPDATE %s SET %s%s WHERE %s%s", target(), assignments.text(),
-                        kind_.for_set ? psprintf(" FROM %s", set()) : "", condition,
-                        returning(kind_.for_set));
+                        kind_.for_set ? psprintf(" FROM %s", set()) : "", condition, results);
     }
 
     const char* target() const {
@@ -119,7 +127,26 @@ private:
                         qualified_name(table_.oid));
     }
 
-    static const char* set() { return psprintf("%s AS i", set_relation_name); }
+    // All inputs must be known by now.
+    const char* set() const {
+        if (kind_.listed_rows == 0)
+            return psprintf("%s AS i", set_relation_name);
+        Joined names;
+        for (size_t input = 0; input < statement_.inputs.size(); input++)
+            names.add(set_column_name(input));
+        return psprintf("(%s) AS i (%s)", parameter_list(), names.text());
+    }
+
+    const char* parameter_list() const {
+        Joined rows;
+        for (size_t row = 0, number = 1; row < kind_.listed_rows; row++) {
+            Joined values;
+            for (size_t input = 0; input < statement_.inputs.size(); input++)
+                values.add(psprintf("$%zu", number++));
+            rows.add(psprintf("(%s)", values.text()));
+        }
+        return psprintf("VALUES %s", rows.text());
+    }
 
     const char* name(int column) const { return quote_identifier(table_.column_name(column)); }
 
@@ -137,7 +164,10 @@ private:
         return conditions.empty() ? "true" : conditions.text();
     }
 
-    const char* is_given_version() {
+    const char* is_given_row() {
+        if (table_.is_remote)
+            return matches(kind_.keys);
+
         Joined conditions(" AND ");
         auto compare = [&](const char* column, Role role, Oid type) {
             conditions.add(
@@ -164,7 +194,7 @@ private:
         };
 
         select("t.ctid", Role::place, TIDOID);
-        if (kind_.for_set)
+        if (kind_.for_set || table_.is_remote)
             select("t.xmin", Role::creator, XIDOID);
         if (table_.is_partitioned)
             select("t.tableoid", Role::partition, OIDOID);

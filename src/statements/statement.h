@@ -6,7 +6,8 @@
 namespace article_upsert {
 
 enum class Verb : uint8 {
-    look_up,          // the rows that match any key; for a set, those that match the first
+    look_up,          // the rows that match any key
+    look_up_first,    // for a set, those that match the first key, and whether they match all
     lock_if_free,     // the row that matches all keys, unless that means waiting
     lock,             // the same, waiting; for a set, the given row versions
     lock_exclusively, // the same, FOR UPDATE
@@ -23,15 +24,16 @@ struct StatementKind {
     PartSet null_parts = {}; // of those keys, to be matched with IS NULL
     ColumnSet written = {};
     ColumnSet read = {};
+    size_t listed_rows = 0; // of a remote set
 
     bool operator==(const StatementKind&) const = default;
 };
 
-// One version of one row. Its place is not reused while the calling query's snapshot lasts.
+// One version of one row. On this server its place is not reused while the calling query lasts.
 struct RowVersion {
     Oid partition = InvalidOid;
     ItemPointerData place = {};
-    TransactionId creator = InvalidTransactionId; // read by set statements only
+    TransactionId creator = InvalidTransactionId; // read for sets and remote rows only
 
     uint64 place_number() const {
         return uint64{ItemPointerGetBlockNumberNoCheck(&place)} << 16 |
@@ -39,7 +41,8 @@ struct RowVersion {
     }
 
     bool operator==(const RowVersion& other) const {
-        return partition == other.partition && place_number() == other.place_number();
+        return partition == other.partition && place_number() == other.place_number() &&
+               creator == other.creator;
     }
 };
 
@@ -84,7 +87,8 @@ struct Statement {
     Vector<Field> outputs = {};
 };
 
-// A set statement reads its inputs, as columns p1, p2 and so on, from a relation of this name.
+// A set statement reads its inputs as columns p1, p2 and so on: from a relation of this name, or if
+// it is remote from a list of parameters, row after row.
 inline constexpr const char* set_relation_name = "incoming";
 
 inline char* set_column_name(size_t input) {

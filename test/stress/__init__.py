@@ -1,0 +1,1 @@
+"""Seeded and concurrent checks. test/test_*.py run them briefly, and run.py at length."""

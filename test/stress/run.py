@@ -1,0 +1,147 @@
+"""The long form of every check, run by `make stress`. Prints a Markdown table of what it did.
+
+Arguments pick checks by the start of their names: make stress ARGS="History Faults".
+"""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from stress import (arguments, batches, ddl, documents, faults, history, ledger, loads, memory,
+                    shapes, single_calls)
+from stress.settings import SCALE, SEED, scaled
+from support import Database
+
+# Calls at READ COMMITTED. Each higher level and each other table adds a share of these.
+HISTORY_CALLS = {"single calls": 300_000, "batches": 20_000, "large batches": 2_000,
+                 "calls and plain writes": 60_000, "saves": 200_000, "saves and plain writes": 40_000}
+
+
+def listed(outcomes: Counter, *names: str) -> str:
+    return ", ".join(f"{outcomes[name]:,} {name}" for name in names)
+
+
+def kilobytes(size: int) -> str:
+    return f"{size / 1024:+,.0f} kB"
+
+
+def model(database: Database) -> str:
+    tables = scaled(600)
+    outcomes = single_calls.check(database.connect(), tables)
+    return f"{outcomes.total():,} calls on {tables:,} tables"
+
+
+def batch_equality(database: Database) -> str:
+    connection = database.connect()
+    outcomes = (batches.check(connection, scaled(1000), batches.SMALL)
+                + batches.check(connection, scaled(10), batches.LARGE))
+    return listed(outcomes, "batches", "set-based", "rows", "rejected")
+
+
+def histories(isolation: str, share: float) -> Callable[[Database], str]:
+    def run(database: Database) -> str:
+        return history_figures([
+            history.check(database.connect, history.MIXES[name], scaled(calls * share),
+                          isolation=isolation)
+            for name, calls in HISTORY_CALLS.items()])
+    return run
+
+
+def histories_on_other_tables(database: Database) -> str:
+    return history_figures([
+        history.check(database.connect, history.MIXES[name], scaled(HISTORY_CALLS[name] / 20),
+                      shape)
+        for shape in shapes.OTHERS.values() for name in ("single calls", "batches", "saves")])
+
+
+def history_figures(runs: list[Counter]) -> str:
+    return listed(sum(runs, Counter()), "calls", "plain statements", "23U01", "40001", "40P01")
+
+
+def overlapping_batches(database: Database) -> str:
+    return listed(loads.check(database, [ledger.batch] * 8, scaled(500)), "committed")
+
+
+def batches_and_others(database: Database) -> str:
+    outcomes = loads.check(database, loads.MIXED, scaled(400), slugs_per_key=2, allowed={"40P01"})
+    return listed(outcomes, "committed", "40P01")
+
+
+def faults_under_load(_: Database) -> str:
+    return listed(faults.check(scaled(10)), "committed", "cancels", "statement timeouts",
+                  "lock timeouts", "lost connections", "crashes")
+
+
+def schema_changes(database: Database) -> str:
+    return listed(ddl.check(database, scaled(300)), "changes", "calls", "clean failures")
+
+
+def memory_over_calls(database: Database) -> str:
+    calls = scaled(1_000_000)
+    return f"{kilobytes(memory.growth_over_calls(database.connect(), calls))} in {calls:,} calls"
+
+
+def memory_over_failures(database: Database) -> str:
+    calls = scaled(100_000)
+    return f"{kilobytes(memory.growth_over_failures(database.connect(), calls))} in {calls:,} calls"
+
+
+def memory_in_one_transaction(database: Database) -> str:
+    calls = scaled(50_000)
+    growth, locks = memory.growth_in_one_transaction(database.connect(), calls)
+    return f"{kilobytes(growth)} in {calls:,} calls; {locks} locks throughout"
+
+
+def plan_cache(database: Database) -> str:
+    field_sets = scaled(10_000)
+    size = memory.memory_after_field_sets(database.connect(), field_sets)
+    return f"{size / 1024 ** 2:.0f} MB in all after {field_sets:,} field sets"
+
+
+def random_arguments(database: Database) -> str:
+    outcomes = arguments.check(database.connect(), scaled(100_000))
+    return (f"{outcomes.total():,} calls, {outcomes['succeeded']:,} succeeded,"
+            f" {len(outcomes) - 1} different SQLSTATEs")
+
+
+def large_document(database: Database) -> str:
+    documents.check(database.connect(), scaled(100))
+    return f"{scaled(100)} MB inserted, compared and merged"
+
+
+CHECKS = {
+    "Model": model,
+    "Batches equal single calls": batch_equality,
+    "History, READ COMMITTED": histories("read committed", 1),
+    "History, REPEATABLE READ": histories("repeatable read", 0.25),
+    "History, SERIALIZABLE": histories("serializable", 0.25),
+    "History, other tables": histories_on_other_tables,
+    "Load, 8 overlapping batches": overlapping_batches,
+    "Load, batches and other writers": batches_and_others,
+    "Faults": faults_under_load,
+    "Schema changes": schema_changes,
+    "Memory, successful calls": memory_over_calls,
+    "Memory, failing calls": memory_over_failures,
+    "Memory, one transaction": memory_in_one_transaction,
+    "Memory, plan cache": plan_cache,
+    "Random arguments": random_arguments,
+    "Large document": large_document}
+
+
+def main(prefixes: list[str]) -> None:
+    chosen = [name for name in CHECKS if name.startswith(tuple(prefixes or [""]))]
+    if not chosen:
+        sys.exit(f"No such check. There are: {'; '.join(CHECKS)}")
+    print("| Check | Passed with | Seconds |\n|---|---|--:|")
+    for name in chosen:
+        with Database() as database:
+            version = database.connect().info.parameter_status("server_version").split()[0]
+            start = time.monotonic()
+            figures = CHECKS[name](database)
+            print(f"| {name} | {figures} | {time.monotonic() - start:.0f} |", flush=True)
+    print(f"\nPostgreSQL {version}, STRESS_SEED={SEED}, STRESS_SCALE={SCALE:g}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,24 @@
+"""STRESS_SEED picks the random choices, and STRESS_SCALE multiplies every size."""
+
+import contextlib
+import math
+import os
+from collections.abc import Iterator
+from random import Random
+
+SEED = int(os.environ.get("STRESS_SEED", "1"))
+SCALE = float(os.environ.get("STRESS_SCALE", "1"))
+
+
+def scaled(size: float) -> int:
+    return math.ceil(size * SCALE)
+
+
+@contextlib.contextmanager
+def seeded(case: int = 0) -> Iterator[Random]:
+    """The random choices of one case. A failure names the seed that makes it the first case."""
+    try:
+        yield Random(SEED + case)
+    except Exception as error:
+        error.add_note(f"Repeat with STRESS_SEED={SEED + case}")
+        raise

@@ -1,0 +1,40 @@
+"""Two batches of several chunks that meet the same rows in opposite orders both succeed."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from stress.client import PATIENCE
+from support import DatabaseTest, wait_until
+
+HALF = 9000  # more than a chunk
+CALL = "SELECT count(*) FROM upsert_from('t', %s, '{k}', order_by => 'line')"
+
+# The server looks for a deadlock once in each wait, after deadlock_timeout.
+HAS_LONG_WAITED = """
+    SELECT EXISTS (SELECT FROM pg_locks WHERE pid = %s AND waitstart < now() - interval '0.3s')"""
+
+
+class CrossingBatchTest(DatabaseTest):
+    def start(self, pool, source):
+        connection = self.database.connect()
+        connection.execute(f"SET deadlock_timeout = '50ms'; SET statement_timeout = '{PATIENCE}s'")
+        pid = connection.info.backend_pid
+        call = pool.submit(lambda: connection.execute(CALL, [source]).fetchone()[0])
+        wait_until(lambda: call.done() or self.value(HAS_LONG_WAITED, [pid]))
+        return call
+
+    def test_one_has_long_waited_for_a_finished_chunk_of_the_other(self):
+        self.connection.execute(f"""
+            CREATE TABLE t (k int PRIMARY KEY, v text);
+            INSERT INTO t SELECT k, 'old' FROM generate_series(-{HALF}, {HALF}) AS k;
+            CREATE VIEW up AS SELECT k AS line, k, text 'up' AS v FROM t;
+            CREATE VIEW down AS SELECT -k AS line, k, text 'down' AS v FROM t
+              WHERE abs(k) > 500""")
+        gate = self.database.connect()
+        with ThreadPoolExecutor() as pool, gate:
+            gate.execute("BEGIN; SELECT FROM t WHERE k = 0 FOR UPDATE")
+            up = self.start(pool, "up")
+            down = self.start(pool, "down")
+            gate.execute("ROLLBACK")
+            self.assertEqual((up.result(), down.result()), (2 * HALF + 1, 2 * HALF - 1000))
+        self.assertIn(self.rows("SELECT DISTINCT v FROM t WHERE abs(k) > 500"),
+                      ([("up",)], [("down",)]))

@@ -1,0 +1,36 @@
+"""Concurrent calls on a few keys always have a serial order."""
+
+from stress import history, operations, shapes
+from stress.settings import scaled
+from support import DatabaseTest
+
+
+class HistoryTest(DatabaseTest):
+    def check(self, mix, calls, **options):
+        outcomes = history.check(self.database.connect, mix, scaled(calls), **options)
+        self.assertGreater(outcomes["calls"], outcomes["40001"] + outcomes["40P01"])
+        return outcomes
+
+    def test_fourteen_callers_and_two_deleters(self):
+        mix = history.Mix([[operations.upsert_article]] * 14 + [[operations.delete_article]] * 2)
+        outcomes = self.check(mix, 5000)
+        self.assertLessEqual({"inserted", "updated", "23U01"}, set(outcomes))
+
+    def test_racing_saves_lose_no_key_with_or_without_a_unique_index(self):
+        mix = history.Mix([[operations.merge_config_key] * 3 + [operations.delete_setting]] * 8,
+                          keys=2, table="school_configs")
+        for unique in (True, False):
+            with self.subTest(unique=unique):
+                self.check(mix, 1500, shape=shapes.Shape(shapes.tables(unique=unique)))
+
+    def test_each_mix_at_each_isolation_level(self):
+        for name, mix in history.MIXES.items():
+            for isolation in history.ISOLATION_LEVELS:
+                with self.subTest(name, isolation=isolation):
+                    self.check(mix, 1200 // mix.batch_sizes[0], isolation=isolation)
+
+    def test_other_tables(self):
+        for name, shape in shapes.OTHERS.items():
+            for mix in (history.SINGLES, history.BATCHES, history.SAVES):
+                with self.subTest(name):
+                    self.check(mix, 300, shape=shape)

@@ -1,0 +1,27 @@
+"""upsert_row against a model, and batches against upsert_row."""
+
+from stress import batches, single_calls
+from stress.settings import SCALE, scaled
+from support import DatabaseTest
+
+ACTIONS = {"inserted", "updated", "unchanged", "stale"}
+REFUSALS = {"23U01", "23U02", "22004", "23502", "23505", "23514", "22P02", "22001", "42703"}
+
+
+class ModelTest(DatabaseTest):
+    def assertReached(self, outcomes, wanted):
+        if SCALE >= 1:
+            self.assertLessEqual(wanted, set(+outcomes))
+
+    def test_single_calls_do_what_the_model_does(self):
+        outcomes = single_calls.check(self.connection, tables=scaled(100))
+        self.assertReached(outcomes, ACTIONS | REFUSALS)
+
+    def test_small_batches_equal_single_calls(self):
+        outcomes = batches.check(self.connection, scaled(200), batches.SMALL)
+        self.assertReached(outcomes, ACTIONS | REFUSALS | {"skipped", "over max_rejects"})
+        self.assertGreater(outcomes["set-based"], outcomes["batches"] / 2)
+
+    def test_batches_of_several_chunks_equal_single_calls(self):
+        outcomes = batches.check(self.connection, scaled(3), batches.LARGE)
+        self.assertReached(outcomes, {"inserted", "updated", "set-based"})

@@ -1,0 +1,37 @@
+"""Faults, schema changes, long use and bad input leave the server and the data in order."""
+
+import unittest
+
+from stress import arguments, ddl, documents, faults, memory
+from stress.ddl_changes import CHANGES
+from stress.settings import scaled
+from support import DatabaseTest
+
+
+class FaultTest(unittest.TestCase):
+    def test_acknowledged_writes_survive_and_no_batch_is_half_applied(self):
+        faults.check(crashes=scaled(2))
+
+
+class RobustnessTest(DatabaseTest):
+    def test_schema_changes_against_running_calls(self):
+        ddl.check(self.database, scaled(len(CHANGES)))
+
+    def test_memory_is_flat_over_calls(self):
+        memory.growth_over_calls(self.connection, scaled(20_000))
+
+    def test_memory_is_flat_over_failing_calls(self):
+        memory.growth_over_failures(self.connection, scaled(10_000))
+
+    def test_memory_and_locks_are_flat_in_one_transaction(self):
+        memory.growth_in_one_transaction(self.connection, scaled(50_000))
+
+    def test_the_plan_cache_is_bounded(self):
+        memory.memory_after_field_sets(self.connection, scaled(10_000))
+
+    def test_random_arguments(self):
+        outcomes = arguments.check(self.connection, scaled(10_000))
+        self.assertGreater(outcomes["succeeded"], outcomes.total() / 10)
+
+    def test_a_document_of_100_megabytes(self):
+        documents.check(self.connection, scaled(100))

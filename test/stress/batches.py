@@ -1,23 +1,22 @@
 """A random batch must give the results and the table of single calls in input order."""
 
+import contextlib
 import json
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import zip_longest
 from random import Random
 from typing import Any
 
 import psycopg
 
-from .calls import BAD_VALUES, Call, RowSource, random_call
-from .client import json_literal, literal, must, quoted, scalar, send
+from .batch_cases import Case, Generator, Profile
+from .client import json_literal, literal, must, scalar, send
 from .settings import seeded
 from .shrink import shrunk
-from .tables import FIRST_DRAWN_ID, KEY_COLUMNS, Row, Table, random_table
-
-SMALL = range(2, 80)
-LARGE = range(9000, 12000)
+from .tables import FIRST_DRAWN_ID
 
 ONE_BY_ONE = """
 CREATE FUNCTION one_by_one(data jsonb) RETURNS SETOF upsert_result LANGUAGE plpgsql AS $$
@@ -39,208 +38,98 @@ BEGIN
 END $$;
 """
 
-TRIGGER = """CREATE FUNCTION fire() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {} END $$;
-CREATE TRIGGER fire {} INSERT OR UPDATE ON t FOR EACH {} EXECUTE FUNCTION fire()"""
-
-EXTRAS = [
-    "CREATE TABLE parent (k int PRIMARY KEY); INSERT INTO parent VALUES (0), (1);\n"
-    "ALTER TABLE t ADD FOREIGN KEY (amount) REFERENCES parent",
-    TRIGGER.format("RETURN NULL;", "AFTER", "STATEMENT"),
-    TRIGGER.format("RETURN CASE WHEN NEW.amount = 2 THEN NULL ELSE NEW END;", "BEFORE", "ROW"),
-    TRIGGER.format("NEW.name := upper(NEW.name); RETURN NEW;", "BEFORE", "ROW"),
-    TRIGGER.format("IF NEW.price = 2.5 THEN RAISE 'too dear'; END IF; RETURN NULL;",
-                   "AFTER", "ROW")]
-
-UNPARTITIONED_EXTRAS = [
-    "ALTER TABLE t ADD EXCLUDE (price WITH =, a WITH =)",
-    "ALTER TABLE t ADD UNIQUE (name, a) DEFERRABLE"]
-
 # Rows that one statement wrote share these two system columns.
 WROTE_A_SET = """
     SELECT count(*) > count(DISTINCT (xmin::text, cmin::text)) FROM t
     WHERE xmin::text <> ALL ({})"""
 
 
-@dataclass
-class Case:
-    table: Table
-    call: Call
-    stored: list[Row]
-    rows: list[Row]
-    source: dict[str, str] | None  # for upsert_from: the type of each column
-    spare_rejects: int | None  # max_rejects less the number of bad rows; None for no limit
-
-    def set_up(self) -> str:
-        script = self.table.definition() + self.call.setting()
-        if self.stored:
-            script += ("INSERT INTO t (" + ", ".join(map(quoted, self.stored[0])) + ") VALUES\n  "
-                       + ",\n  ".join(map(values, self.stored)) + " ON CONFLICT DO NOTHING;\n")
-        if self.source:
-            columns = ", ".join(f"{quoted(name)} {kind}" for name, kind in self.source.items())
-            script += f"CREATE TABLE stage (line int, {columns});\n"
-            lines = [values({"line": line} | row) for line, row in enumerate(self.rows)]
-            if lines:
-                script += "INSERT INTO stage VALUES\n  " + ",\n  ".join(reversed(lines)) + ";\n"
-        return script
-
-    def batch(self, max_rejects: int) -> str:
-        arguments = f"{self.call.arguments()}, max_rejects => {max_rejects}"
-        if self.source:
-            return f"upsert_from('t', 'stage', {arguments}, order_by => 'line')"
-        return f"upsert_rows('t', {json_literal(self.rows)}, {arguments})"
-
-
-def values(row: Row) -> str:
-    return "(" + ", ".join(json_literal(value) if isinstance(value, list) else literal(value)
-                           for value in row.values()) + ")"
-
-
-def check(connection: psycopg.Connection, cases: int, sizes: range) -> Counter:
+def check(connection: psycopg.Connection, tables: int, profile: Profile) -> Counter:
     """Returns how often each action and SQLSTATE came up, and the numbers of batches."""
     outcomes: Counter = Counter()
     must(connection, "CREATE EXTENSION IF NOT EXISTS citext; SET log_min_messages = fatal")
-    for number in range(cases):
+    for number in range(tables):
         with seeded(number) as random:
-            case = random_case(random, connection, random.choice(sizes))
-            if fault(connection, case, outcomes):
-                for part in ("rows", "stored"):
-                    case = replace(case, **{part: shrunk(getattr(case, part), lambda rest: fault(
-                        connection, replace(case, **{part: rest}), Counter()))})
-                raise AssertionError(f"\n{case.set_up()}{fault(connection, case, Counter())}")
+            if case := failing_case(connection, random, profile, outcomes):
+                raise AssertionError(shortest_script(connection, case))
     return outcomes
 
 
-def random_case(random: Random, connection: psycopg.Connection, size: int) -> Case:
-    table = random_table(random, connection.info.server_version)
-    call = random_call(random, table)
-    call.options.setdefault("return_columns", ["*"])
-    source = RowSource(random, table, size * random.choice([1, 4, 50]), bad_share=0)
-    every_field = [name for name, column in table.columns.items() if not column.doubles]
-    stored = [source.row(every_field, {}) for _ in range(random.choice([0, size // 2, size]))]
-    stored = [row for row in stored if all(row[name] is not None for name in every_field
-                                           if table.columns[name].not_null)]
-    if random.random() < 0.2:
-        table.extras.append(random_extra(random, table))
-    if "DEFERRABLE" in "".join(table.extras) and call.keys == ["*"]:
-        call.locking = "table"
-
-    # These can refuse the stored rows, or do not allow ON CONFLICT.
-    if any(word in "".join(table.extras) for word in ("FOREIGN", "RAISE", "DEFERRABLE")):
-        stored = []
-
-    from_table = random.random() < 0.4
-    shapes = [source.fields(call) for _ in range(1 if from_table else random.choice([1, 2, 8]))]
-    source.bad_share = random.choice([0, 0, 2 / size, 0.1])
-    rows = tangled_rows(random, source, shapes, stored, size)
-    if random.random() < 0.3:
-        retype_keys(random, table)
-    types = None
-    if from_table and shapes[0]:
-        rows = [{name: row[name] for name in shapes[0]} for row in rows]
-        types = {name: "text" if name in BAD_VALUES and source.bad_share or random.random() < 0.3
-                 else table.columns[name].type for name in shapes[0]}
-    case = Case(table, call, stored, rows, types, random.choice([None, None, 0, 0, 0, -1]))
-
-    # One violation sends its whole chunk down the one-row path, so most batches keep few or none.
-    if (keep := random.choice([0, 0, 0, 1, 1, None])) is not None:
-        bad = violations(connection, case)
-        dropped = set(random.sample(bad, max(len(bad) - keep, 0)))
-        case.rows = [row for position, row in enumerate(rows) if position not in dropped]
-    return case
+def failing_case(connection: psycopg.Connection, random: Random, profile: Profile,
+                 outcomes: Counter) -> Case | None:
+    generator = Generator(random, profile, connection.info.server_version)
+    with table_of(connection, generator.without_rows):
+        for _ in range(profile.batches_per_table):
+            case = with_few_violations(connection, random, generator.next_case())
+            if fault(connection, case, outcomes):
+                return case
+    return None
 
 
-def random_extra(random: Random, table: Table) -> str:
-    extras = list(EXTRAS)
-    if not table.partitioned_by:
-        extras += UNPARTITIONED_EXTRAS
-        if table.columns["a"].type == table.columns["b"].type:
-            extras.append("ALTER TABLE t ADD UNIQUE (a), ADD FOREIGN KEY (b) REFERENCES t (a)")
-    return random.choice(extras)
+def shortest_script(connection: psycopg.Connection, case: Case) -> str:
+    def fault_afresh(tried: Case) -> str | None:
+        with table_of(connection, tried):
+            return fault(connection, tried, Counter())
+
+    for part in ("rows", "stored"):
+        case = replace(case, **{part: shrunk(
+            getattr(case, part), lambda rest: fault_afresh(replace(case, **{part: rest})))})
+    return f"\n{case.set_up()}{case.staging()}{fault_afresh(case)}"
 
 
-def retype_keys(random: Random, table: Table) -> None:
-    """To types whose equal values differ in their bytes, or that have no hash function."""
-    fixed = {table.partitioned_by, *(column.doubles for column in table.columns.values())}
-    if "REFERENCES t" not in "".join(table.extras):
-        for column in (table.columns[name] for name in KEY_COLUMNS if name not in fixed):
-            column.type = random.choice({"text": ["citext", "varchar(9)", "char(9)"],
-                                         "int": ["numeric", "money", "bigint"]}[column.type])
-
-
-def tangled_rows(random: Random, source: RowSource, shapes: list[list[str]], stored: list[Row],
-                 size: int) -> list[Row]:
-    """New rows, changes of stored ones, repeats, and rows that take over another's key."""
-    tangle = random.choice([0.02, 0.2, 0.6])
-    untouched = random.sample(stored, len(stored))
-    met: list[Row] = []
-    rows = []
-    for _ in range(size):
-        near = met[-random.choice([2, 20, size]):]
-        if near and random.random() < tangle:
-            like = random.choice(near)
-            if random.random() < 0.5:
-                name = random.choice(random.choice(source.table.indexes).columns)
-                name = source.table.columns[name].doubles or name
-                heir = untouched.pop() if untouched and random.random() < 0.5 else {}
-                like = heir | {name: like[name]} if name in like else heir
-        else:
-            like = untouched.pop() if untouched and random.random() < 0.6 else {}
-        rows.append(source.row(random.choice(shapes), like))
-        met += [like, rows[-1]]
-    return rows
-
-
-def begin(connection: psycopg.Connection, case: Case) -> None:
+@contextlib.contextmanager
+def table_of(connection: psycopg.Connection, case: Case) -> Iterator[None]:
     must(connection, f"BEGIN; {case.set_up()}"
          f"{ONE_BY_ONE.format(arguments=case.call.arguments())} SAVEPOINT untouched")
+    yield
+    must(connection, "ROLLBACK")
 
 
 def one_by_one(connection: psycopg.Connection, case: Case) -> list[tuple]:
-    return must(connection, f"SELECT * FROM one_by_one({json_literal(case.rows)})")
+    return must(connection,
+                f"ROLLBACK TO untouched; SELECT * FROM one_by_one({json_literal(case.rows)})")
 
 
-def violations(connection: psycopg.Connection, case: Case) -> list[int]:
-    """The positions of the rows that the table, not the extension, would refuse."""
-    begin(connection, case)
-    results = one_by_one(connection, case)
-    must(connection, "ROLLBACK")
-    return [position for position, (*_, error) in enumerate(results)
-            if error and json.loads(error)["code"].startswith("235")]
+def with_few_violations(connection: psycopg.Connection, random: Random, case: Case) -> Case:
+    """One row that the table refuses sends those around it down the one-row path."""
+    if (keep := random.choice([0, 0, 0, 1, 1, None])) is None:
+        return case
+    bad = [position for position, (*_, error) in enumerate(one_by_one(connection, case))
+           if error and json.loads(error)["code"].startswith("235")]
+    dropped = set(random.sample(bad, max(len(bad) - keep, 0)))
+    return replace(case, rows=[row for position, row in enumerate(case.rows)
+                               if position not in dropped])
 
 
 def fault(connection: psycopg.Connection, case: Case, outcomes: Counter) -> str | None:
-    begin(connection, case)
-    try:
-        older = scalar(connection, "SELECT ARRAY(SELECT DISTINCT xmin::text FROM t)")
-        results = one_by_one(connection, case)
-        expected = comparable(connection, results)
-        must(connection, "ROLLBACK TO untouched")
+    results = one_by_one(connection, case)
+    expected = comparable(connection, results)
+    older = scalar(connection, f"ROLLBACK TO untouched; {case.staging()}"
+                               " SELECT ARRAY(SELECT DISTINCT xmin::text FROM t)")
 
-        rejects = [(position, json.loads(error)["code"])
-                   for position, *_, error in results if error]
-        limit = -1 if case.spare_rejects is None else max(len(rejects) + case.spare_rejects, 0)
-        query = f"SELECT * FROM {case.batch(limit)};\n"
-        reply = send(connection, query)
-        outcomes["batches"] += 1
-        if 0 <= limit < len(rejects):
-            position, code = rejects[limit]
-            if reply.code == code and re.search(rf"CONTEXT:.*\b{position}\b", reply.message, re.S):
-                outcomes["over max_rejects"] += 1
-                return None
-            return f"{query}-- expected {code} at row {position}, got {reply}"
-        if reply.code:
-            return f"{query}-- {reply.message}"
+    rejects = [(position, json.loads(error)["code"])
+               for position, *_, error in results if error]
+    limit = -1 if case.spare_rejects is None else max(len(rejects) + case.spare_rejects, 0)
+    query = f"SELECT * FROM {case.batch(limit)};\n"
+    reply = send(connection, query)
+    outcomes["batches"] += 1
+    if 0 <= limit < len(rejects):
+        position, code = rejects[limit]
+        if reply.code == code and re.search(rf"CONTEXT:.*\b{position}\b", reply.message, re.S):
+            outcomes["over max_rejects"] += 1
+            return None
+        return f"{query}-- expected {code} at row {position}, got {reply}"
+    if reply.code:
+        return f"{query}-- {reply.message}"
 
-        outcomes["set-based"] += scalar(connection, WROTE_A_SET.format(literal(older))) == "t"
-        outcomes["rows"] += len(results)
-        outcomes.update(code for _, code in rejects)
-        outcomes.update(action for _, action, *_ in results)
-        for single, batch in zip_longest(expected, comparable(connection, reply.rows)):
-            if single != batch:
-                return f"{query}-- single calls: {single}\n-- batch:        {batch}"
-        return None
-    finally:
-        must(connection, "ROLLBACK")
+    outcomes["set-based"] += scalar(connection, WROTE_A_SET.format(literal(older))) == "t"
+    outcomes["rows"] += len(results)
+    outcomes.update(code for _, code in rejects)
+    outcomes.update(action for _, action, *_ in results)
+    for single, batch in zip_longest(expected, comparable(connection, reply.rows)):
+        if single != batch:
+            return f"{query}-- single calls: {single}\n-- batch:        {batch}"
+    return None
 
 
 def comparable(connection: psycopg.Connection, results: list[tuple]) -> list[Any]:

@@ -62,6 +62,7 @@ class RowSource:
     table: Table
     spread: int
     bad_share: float
+    quirks: float = 1
 
     def fields(self, call: Call) -> list[str]:
         def share(column: Column) -> float:
@@ -69,7 +70,9 @@ class RowSource:
                 return 1
             if column.name in ("gone", "seen") or column.drawn:
                 return 0.25
-            return 0.85 if column.not_null or column.name in KEY_COLUMNS else 0.5
+            if column.not_null:
+                return 0.9
+            return 1 - 0.12 * self.quirks if column.name in KEY_COLUMNS else 0.5
 
         return [column.name for column in self.table.columns.values()
                 if not column.doubles and self.random.random() < share(column)]

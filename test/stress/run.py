@@ -8,8 +8,8 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from stress import (arguments, batches, ddl, documents, faults, history, ledger, loads, memory,
-                    shapes, single_calls)
+from stress import (arguments, batch_cases, batches, ddl, documents, faults, history, ledger,
+                    loads, memory, shapes, single_calls)
 from stress.settings import SCALE, SEED, scaled
 from support import Database
 
@@ -34,8 +34,10 @@ def model(database: Database) -> str:
 
 def batch_equality(database: Database) -> str:
     connection = database.connect()
-    outcomes = (batches.check(connection, scaled(1000), batches.SMALL)
-                + batches.check(connection, scaled(10), batches.LARGE))
+    tables = {batch_cases.TINY: 1000, batch_cases.SMALL: 500, batch_cases.LONG: 10,
+              batch_cases.WIDE: 5}
+    outcomes = sum((batches.check(connection, scaled(count), profile)
+                    for profile, count in tables.items()), Counter())
     return listed(outcomes, "batches", "set-based", "rows", "rejected")
 
 

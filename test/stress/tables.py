@@ -99,8 +99,8 @@ class Table:
         return "".join(f"{statement};\n" for statement in statements)
 
 
-def random_table(random: Random, server_version: int) -> Table:
-    keys = [random_key_column(random, name) for name in KEY_COLUMNS]
+def random_table(random: Random, server_version: int, quirks: float = 1) -> Table:
+    keys = [random_key_column(random, name, quirks) for name in KEY_COLUMNS]
     columns = keys + [
         Column("amount", "int", default=random.choice([None, 0])),
         Column("name", "varchar(3)", random.random() < 0.2, random.choice([None, "new"])),
@@ -108,7 +108,7 @@ def random_table(random: Random, server_version: int) -> Table:
         Column("doc", "jsonb", default=random.choice([None, {}, {"p": {"q": 0}, "r": 0}])),
         Column("revision", "int"),
         Column("seen", "timestamptz"),
-        Column("gone", "int", default=1 if random.random() < 0.05 else None)]
+        Column("gone", "int", default=1 if random.random() < 0.05 * quirks else None)]
     partitioned_by = keys[0].name if random.random() < 0.15 else None
     indexes = []
 
@@ -127,12 +127,14 @@ def random_table(random: Random, server_version: int) -> Table:
         names = [part.name for part in parts]
         if partitioned_by not in (None, *names):
             names.insert(0, partitioned_by)
-        indexes.append(Index(f"t_key{number}", tuple(names), lowered, random.random() < 0.2,
+        indexes.append(Index(f"t_key{number}", tuple(names), lowered,
+                             random.random() < 0.2 * quirks,
                              random.random() < 0.1 and server_version >= 150000))
     random.shuffle(columns)
     return Table({column.name: column for column in columns}, indexes, partitioned_by)
 
 
-def random_key_column(random: Random, name: str) -> Column:
+def random_key_column(random: Random, name: str, quirks: float) -> Column:
     kind, default = random.choice([("int", 0), ("text", "k0")])
-    return Column(name, kind, random.random() < 0.1, default if random.random() < 0.15 else None)
+    return Column(name, kind, random.random() < 0.1,
+                  default if random.random() < 0.15 * quirks else None)

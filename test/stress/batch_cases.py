@@ -1,0 +1,171 @@
+"""Random batches whose rows get in each other's way, on random tables."""
+
+from dataclasses import dataclass, field, replace
+from random import Random
+from typing import NamedTuple
+
+from .calls import BAD_VALUES, Call, RowSource, random_call
+from .client import json_literal, literal, quoted
+from .tables import KEY_COLUMNS, Row, Table, random_table
+
+
+class Profile(NamedTuple):
+    sizes: range
+    batches_per_table: int = 1
+    spreads: tuple[float, ...] = (1, 4, 50)  # values for a key, per row of the batch
+    quirks: float = 1  # multiplies the share of defaults, partial indexes and omitted keys
+    padding: int = 0  # bytes added to each document
+
+
+# Rare coincidences need few rows, few values and many tries.
+TINY = Profile(range(3, 9), 25, spreads=(0.5, 1, 3), quirks=3)
+SMALL = Profile(range(2, 80), 4)
+# A chunk ends after 8,192 rows or 8 MB.
+LONG = Profile(range(8200, 10000))
+WIDE = Profile(range(25, 35), padding=400_000)
+
+TRIGGER = """CREATE FUNCTION fire() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {} END $$;
+CREATE TRIGGER fire {} INSERT OR UPDATE ON t FOR EACH {} EXECUTE FUNCTION fire()"""
+
+EXTRAS = [
+    "CREATE TABLE parent (k int PRIMARY KEY); INSERT INTO parent VALUES (0), (1);\n"
+    "ALTER TABLE t ADD FOREIGN KEY (amount) REFERENCES parent",
+    TRIGGER.format("RETURN NULL;", "AFTER", "STATEMENT"),
+    TRIGGER.format("RETURN CASE WHEN NEW.amount = 2 THEN NULL ELSE NEW END;", "BEFORE", "ROW"),
+    TRIGGER.format("NEW.name := upper(NEW.name); RETURN NEW;", "BEFORE", "ROW"),
+    TRIGGER.format("IF NEW.price = 2.5 THEN RAISE 'too dear'; END IF; RETURN NULL;",
+                   "AFTER", "ROW")]
+
+UNPARTITIONED_EXTRAS = [
+    "ALTER TABLE t ADD EXCLUDE (price WITH =, a WITH =)",
+    "ALTER TABLE t ADD UNIQUE (name, a) DEFERRABLE"]
+
+
+@dataclass
+class Case:
+    table: Table
+    call: Call
+    stored: list[Row]
+    rows: list[Row] = field(default_factory=list)
+    source: dict[str, str] | None = None  # for upsert_from: the type of each column
+    spare_rejects: int | None = None  # max_rejects less the number of bad rows; None for no limit
+
+    def set_up(self) -> str:
+        script = self.table.definition() + self.call.setting()
+        if self.stored:
+            script += ("INSERT INTO t (" + ", ".join(map(quoted, self.stored[0])) + ") VALUES\n  "
+                       + ",\n  ".join(map(values, self.stored)) + " ON CONFLICT DO NOTHING;\n")
+        return script
+
+    def staging(self) -> str:
+        if not self.source:
+            return ""
+        columns = ", ".join(f"{quoted(name)} {kind}" for name, kind in self.source.items())
+        script = f"CREATE TABLE stage (line int, {columns});\n"
+        if lines := [values({"line": line} | row) for line, row in enumerate(self.rows)]:
+            script += "INSERT INTO stage VALUES\n  " + ",\n  ".join(reversed(lines)) + ";\n"
+        return script
+
+    def batch(self, max_rejects: int) -> str:
+        arguments = f"{self.call.arguments()}, max_rejects => {max_rejects}"
+        if self.source:
+            return f"upsert_from('t', 'stage', {arguments}, order_by => 'line')"
+        return f"upsert_rows('t', {json_literal(self.rows)}, {arguments})"
+
+
+def values(row: Row) -> str:
+    return "(" + ", ".join(json_literal(value) if isinstance(value, list) else literal(value)
+                           for value in row.values()) + ")"
+
+
+class Generator:
+    """One table with its stored rows and options, and any number of batches for it."""
+
+    def __init__(self, random: Random, profile: Profile, server_version: int) -> None:
+        self.random = random
+        self.size = random.choice(profile.sizes)
+        self.padding = profile.padding
+        table = random_table(random, server_version, profile.quirks)
+        call = random_call(random, table)
+        call.options.setdefault("return_columns", ["*"])
+        spread = max(round(self.size * random.choice(profile.spreads)), 2)
+        self.source = RowSource(random, table, spread, 0, profile.quirks)
+
+        fields = [name for name, column in table.columns.items() if not column.doubles]
+        count = random.choice([0, self.size // 2, self.size // 2, self.size, self.size])
+        stored = [row for row in (self.source.row(fields, {}) for _ in range(count))
+                  if all(row[name] is not None for name in fields if table.columns[name].not_null)]
+
+        extra = random_extra(random, table) if random.random() < 0.2 else ""
+        if extra:
+            table.extras.append(extra)
+        # These can refuse the stored rows, or do not allow ON CONFLICT.
+        if any(word in extra for word in ("FOREIGN", "RAISE", "DEFERRABLE")):
+            stored = []
+        if "DEFERRABLE" in extra and call.keys == ["*"]:
+            call.locking = "table"
+        if random.random() < 0.3 and "REFERENCES t" not in extra:
+            table = with_other_key_types(random, table)
+        self.without_rows = Case(table, call, stored)
+
+    def next_case(self) -> Case:
+        random, case, source = self.random, self.without_rows, self.source
+        from_table = random.random() < 0.25
+        shapes = [source.fields(case.call)
+                  for _ in range(1 if from_table else random.choice([1, 2, 8, 8]))]
+        source.bad_share = random.choice([0, 0, 0, 2 / (self.size + 10), 0.1])
+        rows = tangled_rows(random, source, shapes, case.stored, self.size)
+        if self.padding:
+            rows = [row | {"doc": {random.choice("pqr"): "x" * self.padding}} for row in rows]
+            shapes = [list(dict.fromkeys([*shapes[0], "doc"]))]
+
+        types = None
+        if from_table and shapes[0]:
+            rows = [{name: row[name] for name in shapes[0]} for row in rows]
+            types = {name: "text" if name in BAD_VALUES and source.bad_share
+                     or random.random() < 0.3 else case.table.columns[name].type
+                     for name in shapes[0]}
+        return replace(case, rows=rows, source=types,
+                       spare_rejects=random.choice([None, None, None, 0, 0, 0, 0, -1]))
+
+
+def random_extra(random: Random, table: Table) -> str:
+    extras = list(EXTRAS)
+    if not table.partitioned_by:
+        extras += UNPARTITIONED_EXTRAS
+        if table.columns["a"].type == table.columns["b"].type:
+            extras.append("ALTER TABLE t ADD UNIQUE (a), ADD FOREIGN KEY (b) REFERENCES t (a)")
+    return random.choice(extras)
+
+
+def with_other_key_types(random: Random, table: Table) -> Table:
+    """Types whose equal values differ in their bytes, or that have no hash function."""
+    others = {"text": ["citext", "citext", "char(9)"], "int": ["numeric", "money", "bigint"]}
+    fixed = {table.partitioned_by, *(column.doubles for column in table.columns.values())}
+    return replace(table, columns={
+        name: replace(column, type=random.choice(others[column.type]))
+        if name in KEY_COLUMNS and name not in fixed else column
+        for name, column in table.columns.items()})
+
+
+def tangled_rows(random: Random, source: RowSource, shapes: list[list[str]], stored: list[Row],
+                 size: int) -> list[Row]:
+    """New rows, changes of stored ones, repeats, and rows that take over another's key."""
+    tangle = random.choice([0.02, 0.2, 0.6])
+    untouched = random.sample(stored, len(stored))
+    met: list[Row] = []
+    rows = []
+    for _ in range(size):
+        near = met[-random.choice([2, 20, size]):]
+        if near and random.random() < tangle:
+            like = random.choice(near)
+            if random.random() < 0.5:
+                name = random.choice(random.choice(source.table.indexes).columns)
+                name = source.table.columns[name].doubles or name
+                heir = untouched.pop() if untouched and random.random() < 0.5 else {}
+                like = heir | {name: like[name]} if name in like else heir
+        else:
+            like = untouched.pop() if untouched and random.random() < 0.6 else {}
+        rows.append(source.row(random.choice(shapes), like))
+        met += [like, rows[-1]]
+    return rows

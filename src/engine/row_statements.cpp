@@ -88,7 +88,7 @@ Outcome update_row(Call& call, const Sought& sought, const Match& locked,
         .written = decision.written,
         .read = read_after_update(call),
     };
-    if (call.statements.run(kind, {decision.row, sought.probe.parts, locked.version},
+    if (call.statements.run(kind, {decision.row, sought.probe.parts, &locked.version},
                             [&](const Fetched& row) { outcome.row = row.columns; }) > 0)
         return outcome;
 

@@ -52,7 +52,7 @@ uint64 SetStatements::run(StatementKind kind, Steps steps, StepHandler on_row) {
         auto operands = [&](size_t position) {
             const Step& step = *set[position];
             return Operands{step.outcome.row, step.sought().probe.parts,
-                            step.matches != nullptr ? step.matches->version : RowVersion()};
+                            step.matches != nullptr ? &step.matches->version : nullptr};
         };
         processed += call_.statements.run_set(kind, set.size(), operands, [&](const Fetched& row) {
             on_row(*set[row.position], row);

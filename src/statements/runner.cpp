@@ -17,11 +17,11 @@ Value input_value(Field field, const Operands& operands, size_t position) {
     case Role::key_part:
         return operands.key_parts[field.index];
     case Role::place:
-        return value_of(PointerGetDatum(&operands.version.place));
+        return value_of(PointerGetDatum(&operands.version->place));
     case Role::partition:
-        return value_of(ObjectIdGetDatum(operands.version.partition));
+        return value_of(ObjectIdGetDatum(operands.version->partition));
     case Role::creator:
-        return value_of(TransactionIdGetDatum(operands.version.creator));
+        return value_of(TransactionIdGetDatum(operands.version->creator));
     case Role::position:
         return value_of(Int32GetDatum(static_cast<int32>(position)));
     case Role::key_number:

@@ -46,11 +46,11 @@ struct RowVersion {
     }
 };
 
-// What a statement is given for one row.
+// What a statement is given for one row. Its parameters point into what this points to.
 struct Operands {
     Row columns = {};
     Row key_parts = {};
-    RowVersion version = {};
+    const RowVersion* version = nullptr;
 };
 
 // A row that a statement returned.

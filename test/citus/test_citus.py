@@ -1,0 +1,232 @@
+"""The five functions on distributed and reference tables."""
+
+import json
+import random
+import re
+import unittest
+
+import psycopg
+from cluster import cluster
+from stress import history, shapes
+from support import DatabaseTest
+
+DISTRIBUTE = "SELECT create_distributed_table('{table}', 'tenant');"
+REPLICATE = "SELECT create_reference_table('{table}');"
+DISTRIBUTED = shapes.TENANTS.plus(shapes.on_both(DISTRIBUTE))
+REFERENCE = shapes.Shape(shapes.tables() + shapes.on_both(REPLICATE))
+
+ITEMS = """
+    CREATE TABLE {table} (
+      tenant int NOT NULL, code text, email text, phone text, name text NOT NULL DEFAULT '-',
+      tags text[], attrs jsonb, born date, weight float8, gone bool NOT NULL DEFAULT false,
+      UNIQUE (tenant, code), UNIQUE (tenant, phone)) {storage};
+    CREATE UNIQUE INDEX ON {table} (tenant, lower(email)) WHERE NOT gone;"""
+PARTITIONS = """
+    CREATE TABLE items_low PARTITION OF items FOR VALUES FROM (MINVALUE) TO (2);
+    CREATE TABLE items_high PARTITION OF items DEFAULT;"""
+KEYS = """'{"tenant,code","tenant,email"}'"""
+
+
+def setUpModule():
+    global DATABASE
+    DATABASE = unittest.enterModuleContext(cluster())
+
+
+class CitusTest(DatabaseTest):
+    def setUp(self):
+        self.connection = self.enterContext(DATABASE.connect())
+        self.execute("DROP SCHEMA IF EXISTS t CASCADE; CREATE SCHEMA t;"
+                     "SET search_path = t, public; SET stress.tenant = 7")
+
+    def execute(self, statements):
+        self.connection.execute(statements)
+
+    def create_items(self, placement=DISTRIBUTE):
+        self.execute((ITEMS + placement).format(table="items", storage=""))
+
+    def upsert(self, **fields):
+        return self.value(f"SELECT action FROM upsert_row('items', %s, {KEYS})",
+                          [json.dumps(fields)])
+
+    def remote_commands(self, query):
+        """The shards and the text of what a query sends to other nodes."""
+        commands = []
+        self.connection.add_notice_handler(lambda notice: commands.append(notice.message_primary))
+        self.execute(f"SET citus.log_remote_commands = on; {query}; RESET citus.log_remote_commands")
+        return set(re.findall(r"items_(\d+)", " ".join(commands))), commands
+
+
+class FixedFunctionsTest(CitusTest):
+    def check_main_job(self, shape):
+        self.execute(shape.definition)
+        call = "SELECT id, external_key, slug, action FROM upsert_article_either_key(%s, %s, %s)"
+        [(blue, *_)] = self.rows(call, ["e1", "blue", "a"])
+        self.assertEqual(self.rows(call, ["e2", "green", "a"])[0][3], "inserted")
+        for external_key, slug, title, action in [
+                ("e1", "blue", "a", "unchanged"), ("e1", "blue", "b", "updated"),
+                ("e1", "revised", "b", "updated"), ("e3", "revised", "b", "updated")]:
+            self.assertEqual(self.rows(call, [external_key, slug, title]),
+                             [(blue, external_key, slug, action)])
+        with self.assertSqlstate("23U01"):
+            self.rows(call, ["e3", "green", "c"])
+
+        save = "SELECT merge_config_key('school', 'display', %s, '1')"
+        self.assertEqual(self.value(save, ["a"]), {"a": 1})
+        self.assertEqual(self.value(save, ["b"]), {"a": 1, "b": 1})
+
+    def test_distributed_tables_take_the_tenant_from_its_default(self):
+        self.check_main_job(DISTRIBUTED)
+        self.execute("SET stress.tenant = 8")
+        self.assertEqual(self.value("SELECT merge_config_key('school', 'display', 'c', '1')"),
+                         {"c": 1})
+
+    def test_reference_tables(self):
+        self.check_main_job(REFERENCE)
+
+
+class RoutingTest(CitusTest):
+    def test_a_single_call_touches_one_shard_and_locks_no_table(self):
+        self.create_items()
+        for fields in ('"email": "a"', '"email": "a", "name": "x"', '"email": "b"'):
+            shards, commands = self.remote_commands(
+                f"""SELECT upsert_row('items', '{{"tenant": 1, "code": "c", {fields}}}', {KEYS})""")
+            self.assertEqual(len(shards), 1)
+            self.assertNotRegex(" ".join(commands), r"(?i)\block\b")
+
+    def test_a_batch_takes_a_few_statements_for_each_tenant(self):
+        self.create_items()
+        for name in "ab":
+            _, commands = self.remote_commands(f"""
+                SELECT count(*) FROM upsert_rows('items', (
+                  SELECT jsonb_agg(jsonb_build_object(
+                    'tenant', n % 3, 'code', n, 'email', n, 'name', '{name}', 'tags', ARRAY[n]))
+                  FROM generate_series(1, 300) n), {KEYS})""")
+            self.assertLessEqual(sum("items_" in command for command in commands), 3 * 3)
+            self.assertEqual(self.rows("SELECT name, count(*) FROM items GROUP BY 1"),
+                             [(name, 300)])
+
+    def test_a_batch_of_several_tenants_is_atomic(self):
+        self.create_items()
+        rows = [{"tenant": n, "code": "c", "name": "a" if n < 40 else None} for n in range(41)]
+        with self.assertSqlstate("23502"):
+            self.rows(f"SELECT * FROM upsert_rows('items', %s, {KEYS})", [json.dumps(rows)])
+        self.assertEqual(self.value("SELECT count(*) FROM items"), 0)
+
+    def test_the_distribution_column_is_required(self):
+        self.create_items()
+        for fields in ({"code": "c"}, {"tenant": None, "code": "c"}):
+            with self.assertSqlstate("22004") as caught:
+                self.upsert(**fields)
+            self.assertIn('distribution column "tenant"', str(caught.exception))
+        with self.assertSqlstate("42P10") as caught:
+            self.rows("""SELECT upsert_row('items', '{"tenant": 1, "name": "a"}', '{name}')""")
+        self.assertIn("lacks the distribution column", str(caught.exception))
+
+    def test_the_distribution_column_cannot_change(self):
+        self.execute("CREATE TABLE prices (tenant numeric PRIMARY KEY);"
+                     "SELECT create_distributed_table('prices', 'tenant');"
+                     "INSERT INTO prices VALUES (1)")
+        with self.assertSqlstate("0A000") as caught:
+            self.rows("""SELECT upsert_row('prices', '{"tenant": 1.0}', '{tenant}')""")
+        self.assertIn('cannot change distribution column "tenant"', str(caught.exception))
+
+    def test_a_table_that_is_distributed_between_calls(self):
+        self.create_items(placement="")
+        self.assertEqual(self.upsert(tenant=1, code="c"), "inserted")
+        self.execute(DISTRIBUTE.format(table="items"))
+        self.assertEqual(self.upsert(tenant=1, code="c", email="a"), "updated")
+        self.assertEqual(self.rows("SELECT code, email FROM items"), [("c", "a")])
+
+    def test_session_settings_change_no_value(self):
+        self.create_items()
+        self.execute("SET DateStyle = 'SQL, DMY'; SET extra_float_digits = -5;"
+                     "SET plan_cache_mode = force_generic_plan")
+        for day in range(1, 10):
+            self.upsert(tenant=1, code="c", email=str(day), born=f"2026-03-0{day}", weight=day / 7)
+        self.execute("RESET DateStyle; RESET extra_float_digits; RESET plan_cache_mode")
+        self.assertEqual(self.rows("SELECT born::text, weight FROM items"), [("2026-03-09", 9 / 7)])
+
+    def test_copies_of_a_reference_table_stay_equal_where_their_ctids_differ(self):
+        self.create_items(REPLICATE)
+        self.execute("""SELECT run_command_on_workers(format($$DO $do$ BEGIN
+              INSERT INTO t.items_%s (tenant) VALUES (0); DELETE FROM t.items_%1$s; END $do$ $$,
+              shardid)) FROM pg_dist_shard WHERE logicalrelid = 'items'::regclass""")
+        for name in "ab":
+            self.rows(f"SELECT upsert_rows('items', %s, {KEYS})",
+                      [json.dumps([{"tenant": 1, "code": n, "name": name} for n in "xy"])])
+        self.upsert(tenant=1, code="x", name="c")
+
+        def on_each_copy(value):
+            return [result for result, in self.rows(f"""
+                SELECT result FROM run_command_on_placements(
+                  'items', 'SELECT string_agg({value}, '' '' ORDER BY code) FROM %s')""")]
+
+        self.assertGreater(len(set(on_each_copy("ctid::text"))), 1)
+        self.assertEqual(on_each_copy("code || name"), ["xc yb"] * 3)
+
+    def test_a_row_stays_locked_where_citus_sees_no_transaction(self):
+        self.execute(DISTRIBUTED.definition + "SET citus.function_opens_transaction_block = off;"
+                     "CREATE TABLE items (); SELECT merge_config_key('s', 'k', 'a', '1')")
+        _, commands = self.remote_commands("SELECT 1")
+        self.execute("SET citus.log_remote_commands = on")
+        self.execute("SELECT merge_config_key('s', 'k', 'a', '2')")
+        self.assertRegex(" ".join(commands), r"(?s)BEGIN.*FOR NO KEY UPDATE.*UPDATE.*COMMIT")
+
+
+class SameAsOneServerTest(CitusTest):
+    """Random batches do to a Citus table what single calls do to a local one."""
+
+    def check(self, seed):
+        dice = random.Random(seed)
+        self.execute(ITEMS.format(table="local", storage=""))
+        result = "coalesce(error->>'code', action), record"
+        options = f"{KEYS}, merge => '{{attrs}}', return_columns => '{{*}}'"
+        for _ in range(25):
+            rows = [random_item(dice) for _ in range(dice.choice([1, 5, 60]))]
+            expected = []
+            for row in rows:
+                try:
+                    expected += self.rows(f"SELECT {result} FROM upsert_row('local', %s, {options})",
+                                          [json.dumps(row)])
+                except psycopg.Error as error:
+                    expected.append((error.sqlstate, None))
+            self.assertEqual(self.rows(
+                f"SELECT {result} FROM upsert_rows('items', %s, {options}, max_rejects => -1)",
+                [json.dumps(rows)]), expected)
+        self.assertCountEqual(self.rows("TABLE items"), self.rows("TABLE local"))
+
+    def test_distributed_table(self):
+        self.create_items()
+        self.check(seed=1)
+
+    def test_reference_table(self):
+        self.create_items(REPLICATE)
+        self.check(seed=2)
+
+    def test_distributed_table_with_partitions(self):
+        self.execute((ITEMS + PARTITIONS + DISTRIBUTE).format(
+            table="items", storage="PARTITION BY RANGE (tenant)"))
+        self.check(seed=3)
+
+
+def random_item(dice):
+    fields = {"code": f"c{dice.randrange(40)}", "email": dice.choice("eE") + str(dice.randrange(40)),
+              "phone": dice.choice([None, str(dice.randrange(300))]),
+              "name": dice.choice(["a", "b"] * 10 + [None]), "tags": [dice.choice("ab")],
+              "attrs": {dice.choice("ab"): dice.randrange(2)}, "gone": dice.random() < 0.1}
+    return {"tenant": dice.randrange(4),
+            **{name: value for name, value in fields.items() if dice.random() < 0.7}}
+
+
+class HistoryTest(unittest.TestCase):
+    def check(self, shape):
+        for name in ("single calls", "batches", "saves"):
+            with self.subTest(name):
+                outcomes = history.check(DATABASE.connect, history.MIXES[name], 2000, shape)
+                self.assertLessEqual({"inserted", "updated"}, set(outcomes))
+
+    def test_distributed_tables(self):
+        self.check(DISTRIBUTED)
+
+    def test_reference_tables(self):
+        self.check(REFERENCE)

@@ -2,7 +2,9 @@
 # Two connections save different keys of one settings document at once. Run it after schema.sql.
 set -euo pipefail
 
-sql() { psql --no-psqlrc --quiet --tuples-only --no-align --set ON_ERROR_STOP=on "$@"; }
+sql() {
+    psql --no-psqlrc --quiet --tuples-only --no-align --field-separator=" " -v ON_ERROR_STOP=on "$@"
+}
 
 # Waits up to a minute for a query to return true.
 await() {
@@ -15,7 +17,7 @@ await() {
 here="SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database()"
 
 {
-    echo "BEGIN; SELECT 'A saves: ' ||
+    echo "BEGIN; SELECT 'A saves:',
           merge_config_key('school', 'display_settings', 'assignmentDeadlineFormat', '\"date\"');"
     # A holds its transaction open until B has run into it.
     await "$here AND application_name = 'B' AND wait_event_type = 'Lock'"
@@ -23,8 +25,8 @@ here="SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database
 } | PGAPPNAME=A sql &
 
 await "$here AND application_name = 'A' AND state = 'idle in transaction' AND query ~ 'saves'"
-PGAPPNAME=B sql -c "SELECT 'B saves: ' ||
+PGAPPNAME=B sql -c "SELECT 'B saves:',
     merge_config_key('school', 'display_settings', 'signageDesign', '\"dark\"')"
 wait $!
 
-sql -c "SELECT 'Stored:  ' || value FROM school_configs"
+sql -c "SELECT 'Stored: ', value FROM school_configs"

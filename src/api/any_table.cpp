@@ -46,7 +46,7 @@ ReturnSetInfo& start_result_set(FunctionCallInfo fcinfo) {
     return *set;
 }
 
-Datum run_batch(FunctionCallInfo fcinfo, FunctionRef<void(const Request&, RowSink)> offer_rows) {
+Datum run_batch(FunctionCallInfo fcinfo, FunctionRef<void(Call&, RowSink)> offer_rows) {
     int64 max_rejects = max_rejects_of(fcinfo);
     ReturnSetInfo& results = start_result_set(fcinfo);
 
@@ -60,7 +60,7 @@ Datum run_batch(FunctionCallInfo fcinfo, FunctionRef<void(const Request&, RowSin
             MemoryContextReset(packing);
         };
         upsert_batch(
-            call, [&](RowSink sink) { offer_rows(call.request, sink); }, max_rejects, store,
+            call, [&](RowSink sink) { offer_rows(call, sink); }, max_rejects, store,
             [&] { tuplestore_clear(results.setResult); });
         MemoryContextDelete(packing);
     });
@@ -79,7 +79,7 @@ Datum upsert_row(PG_FUNCTION_ARGS) {
 
     Datum result = 0;
     call_on_target(fcinfo, [&](Call& call) {
-        Incoming input = JsonRows(call.request, skip_nulls).convert(data);
+        Incoming input = JsonRows(call, skip_nulls).convert(data);
         Outcome outcome = upsert_one(call, make_sought(call, input));
         result = HeapTupleGetDatum(ResultPacker(call.request, type).pack(1, outcome));
     });
@@ -94,8 +94,8 @@ Datum upsert_rows(PG_FUNCTION_ARGS) {
     require_json_array(data);
     bool skip_nulls = skips_nulls(fcinfo);
 
-    return run_batch(fcinfo, [&](const Request& request, RowSink sink) {
-        JsonRows(request, skip_nulls).offer_elements(data, sink);
+    return run_batch(fcinfo, [&](Call& call, RowSink sink) {
+        JsonRows(call, skip_nulls).offer_elements(data, sink);
     });
 }
 
@@ -106,9 +106,8 @@ Datum upsert_from(PG_FUNCTION_ARGS) {
         .order_by = optional_text_argument(fcinfo, order_by_argument),
         .skip_nulls = skips_nulls(fcinfo),
     };
-    return run_batch(fcinfo, [&](const Request& request, RowSink sink) {
-        offer_source_rows(request, source, sink);
-    });
+    return run_batch(fcinfo,
+                     [&](Call& call, RowSink sink) { offer_source_rows(call, source, sink); });
 }
 }
 

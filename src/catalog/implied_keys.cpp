@@ -9,7 +9,7 @@ bool involves_time(Node* node, void* /*unused*/) {
     bool has_type = !IsA(node, List) && !IsA(node, CaseWhen);
     if (has_type && TypeCategory(exprType(node)) == TYPCATEGORY_DATETIME)
         return true;
-    return any_child_expression(node, involves_time);
+    return any_child_expression(node, involves_time, nullptr);
 }
 
 // Whether the default says whose row this is, as a tenant setting does, and says so again later.

@@ -22,6 +22,17 @@ struct KeyChoice {
     void add(const Key& key);
 };
 
+template <typename Visit>
+void for_each_index(Relation relation, Visit visit) {
+    ListCell* cell = nullptr;
+    List* indexes = RelationGetIndexList(relation);
+    foreach (cell, indexes) {
+        Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+        visit(index);
+        index_close(index, AccessShareLock);
+    }
+}
+
 // Nothing for a unique index that cannot find a row by equality.
 std::optional<Key> key_of_index(const Table& table, Relation index);
 

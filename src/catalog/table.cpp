@@ -3,6 +3,7 @@
 #include "catalog/citus.h"
 #include "catalog/key.h"
 #include "catalog/names.h"
+#include "catalog/write_behaviour.h"
 
 namespace article_upsert {
 namespace {
@@ -52,17 +53,6 @@ void describe_columns(Table& table, Relation relation) {
     table.by_name = sort_columns_by_name(table);
 }
 
-template <typename Visit>
-void for_each_index(Relation relation, Visit visit) {
-    ListCell* cell = nullptr;
-    List* indexes = RelationGetIndexList(relation);
-    foreach (cell, indexes) {
-        Relation index = index_open(lfirst_oid(cell), AccessShareLock);
-        visit(index);
-        index_close(index, AccessShareLock);
-    }
-}
-
 void describe_unique_index(Table& table, Relation index) {
     Form_pg_index form = index->rd_index;
     if (form->indisprimary)
@@ -86,71 +76,6 @@ void describe_unique_index(Table& table, Relation index) {
     auto is_plain = [](const KeyPart& part) { return part.column != no_column; };
     if (key->predicate.empty() && std::all_of(key->parts.begin(), key->parts.end(), is_plain))
         table.referable |= key->sources;
-}
-
-void note_triggers(Table& table, const TriggerDesc* triggers) {
-    if (triggers == nullptr)
-        return;
-
-    for (const Trigger& trigger : std::span(triggers->triggers, triggers->numtriggers)) {
-        int16 type = trigger.tgtype;
-        // An update that moves a row to another partition deletes it from the first.
-        bool can_fire = TRIGGER_FOR_INSERT(type) || TRIGGER_FOR_UPDATE(type) ||
-                        (TRIGGER_FOR_DELETE(type) && table.is_partitioned);
-        if (!can_fire || trigger.tgenabled == TRIGGER_DISABLED ||
-            RI_FKey_trigger_type(trigger.tgfoid) != RI_TRIGGER_NONE)
-            continue;
-
-        if (TRIGGER_FOR_ROW(type))
-            table.is_order_sensitive = true;
-        if (TRIGGER_FOR_BEFORE(type))
-            table.has_before_trigger = true;
-        if (TRIGGER_FOR_BEFORE(type) && TRIGGER_FOR_ROW(type) && TRIGGER_FOR_INSERT(type))
-            table.has_before_insert_row_trigger = true;
-    }
-}
-
-// Notes what the table, or one of its partitions, does when a row is written.
-void note_write_behaviour(Table& table, Relation relation, const List* family) {
-    note_triggers(table, relation->trigdesc);
-
-    bool is_partition = RelationGetRelid(relation) != table.oid;
-    for_each_index(relation, [&](Relation index) {
-        Form_pg_index form = index->rd_index;
-        bool is_partitions_own = is_partition && !index->rd_rel->relispartition;
-        if (!form->indimmediate)
-            table.has_deferrable_index = true;
-        if (!form->indimmediate || form->indisexclusion || (form->indisunique && is_partitions_own))
-            table.is_order_sensitive = true;
-    });
-
-    ListCell* cell = nullptr;
-    List* foreign_keys = RelationGetFKeyList(relation);
-    foreach (cell, foreign_keys)
-        if (list_member_oid(family, lfirst_node(ForeignKeyCacheInfo, cell)->confrelid))
-            table.is_order_sensitive = true;
-}
-
-void describe_family(Table& table, Relation relation) {
-    if (table.is_partitioned)
-        table.partitions =
-            list_delete_first(find_all_inheritors(table.oid, AccessShareLock, nullptr));
-
-    List* family = lappend_oid(list_copy(table.partitions), table.oid);
-    if (relation->rd_rel->relispartition)
-        family = list_concat(family, get_partition_ancestors(table.oid));
-    note_write_behaviour(table, relation, family);
-
-    ListCell* cell = nullptr;
-    foreach (cell, table.partitions) {
-        Relation partition = relation_open(lfirst_oid(cell), NoLock);
-        if (partition->rd_rel->relkind == RELKIND_FOREIGN_TABLE)
-            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("cannot upsert into table \"%s\" because it has foreign partitions",
-                           table.name));
-        note_write_behaviour(table, partition, family);
-        relation_close(partition, NoLock);
-    }
 }
 
 } // namespace
@@ -198,7 +123,7 @@ const Table* describe_table(Relation relation) {
     table->is_partitioned = relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
     describe_columns(*table, relation);
     for_each_index(relation, [&](Relation index) { describe_unique_index(*table, index); });
-    describe_family(*table, relation);
+    describe_write_behaviour(*table, relation);
     describe_distribution(*table);
     return table;
 }

@@ -42,6 +42,10 @@ struct KeyPart {
     Oid operand_type;
     Oid equality;
     Oid collation;
+
+    bool takes_any_type() const {
+        return IsPolymorphicType(operand_type) || operand_type == RECORDOID;
+    }
 };
 
 // One of the conditions that AND joins in the predicate of a partial index.
@@ -81,6 +85,7 @@ struct Table {
     ColumnSet with_volatile_default;
     ColumnSet primary_key;
     ColumnSet referable; // changing one takes the FOR UPDATE lock
+    ColumnSet cascading; // changing one writes to the tables that refer to it
 
     Vector<Key> unique_indexes; // the valid ones
     ColumnSet unique_reach;     // of every index that enforces uniqueness, valid or not
@@ -93,6 +98,7 @@ struct Table {
     bool has_deferrable_index = false;
     // Writing rows together could succeed where writing them in turn fails, or give other rows.
     bool is_order_sensitive = false;
+    bool has_order_sensitive_policy = false;
 
     bool is_remote = false; // see citus.h
     int distribution_column = no_column;

@@ -2,6 +2,7 @@
 
 #include "engine/batch_locks.h"
 #include "engine/chunk_writer.h"
+#include "pg/deadlocks.h"
 #include "pg/errors.h"
 
 namespace article_upsert {
@@ -10,8 +11,9 @@ namespace {
 constexpr size_t max_chunk_rows = 8192;
 constexpr size_t max_chunk_bytes = size_t{8} * 1024 * 1024;
 
-// The first rerun is alone among batches, but may still meet a single call or plain SQL.
-constexpr int max_reruns = 2;
+// A rerun is alone among batches, but can be a victim while it waits for that, or meet other
+// writers.
+constexpr int max_reruns = 4;
 
 class BatchRun {
 public:
@@ -49,6 +51,11 @@ private:
         };
         // A fault waits for its turn, as an earlier row may yet fail first.
         auto keep_fault = [&](size_t /*unused*/, ErrorData* fault) {
+            // The context that names the column is not a part of a rejected row's result.
+            if (int column = std::exchange(call_.converting, no_column);
+                column != no_column && fault->detail == nullptr)
+                fault->detail =
+                    psprintf("The value is for column \"%s\".", call_.table.column_name(column));
             chunk_.push_back({.position = blame_, .fault = fault});
         };
 
@@ -88,7 +95,8 @@ void upsert_batch(Call& call, RowSource source, int64 max_rejects, OutcomeHandle
         auto run = [&] {
             Tally tally(call.table, max_rejects, on_outcome);
             locks.enter(reruns > 0);
-            in_context(context, [&] { BatchRun(call, locks, tally).run(source); });
+            with_repeated_deadlock_checks(
+                [&] { in_context(context, [&] { BatchRun(call, locks, tally).run(source); }); });
             locks.release();
             return true;
         };

@@ -16,6 +16,7 @@ struct Call {
     bool has_row_security;
     bool can_race; // another writer may do what this call's lookups do not show
     bool is_batch = false;
+    int converting = no_column;      // the column whose input value is being converted
     const Match* conflict = nullptr; // the rows behind the last key conflict
 };
 

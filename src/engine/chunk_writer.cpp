@@ -28,9 +28,11 @@ bool is_worth_narrowing(const Call& call, const ErrorData& error) {
 } // namespace
 
 void ChunkWriter::write(std::span<const BatchRow> rows) {
+    bool is_order_sensitive = call_.table.is_order_sensitive ||
+                              (call_.has_row_security && call_.table.has_order_sensitive_policy);
     while (!rows.empty()) {
         CHECK_FOR_INTERRUPTS();
-        bool goes_alone = call_.table.is_order_sensitive || rows_alone_ > 0 || rows.size() == 1;
+        bool goes_alone = is_order_sensitive || rows_alone_ > 0 || rows.size() == 1;
         rows = rows.subspan(in_context(scratch_, [&] {
             return goes_alone ? write_alone(rows.front())
                               : write_together(rows.first(std::min(window_, rows.size())));

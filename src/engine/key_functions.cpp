@@ -10,7 +10,10 @@ KeyFunctions::KeyFunctions(const Request& request)
             PartFunctions& functions = parts_[number++];
 
             Oid hash = InvalidOid;
-            if (op_hashjoinable(part.equality, part.base.type) &&
+            // The function for a container needs one for what it contains.
+
+            if ((!part.takes_any_type() ||
+                 OidIsValid(lookup_type_cache(part.base.type, TYPECACHE_HASH_PROC)->hash_proc)) &&
                 get_op_hash_functions(part.equality, &hash, nullptr))
                 fmgr_info(hash, &functions.hash);
             else

@@ -31,10 +31,9 @@ void on_type_change(Datum /*unused*/, int /*cache*/, uint32 hash) {
     });
 }
 
-// A function in a default may have become volatile.
+// A function in a default, check or policy may have changed its volatility.
 void on_function_change(Datum /*unused*/, int /*cache*/, uint32 /*hash*/) {
-    mark_stale(
-        [](const CachedRequest& entry) { return !entry.request.table.with_default.empty(); });
+    mark_stale([](const CachedRequest& /*unused*/) { return true; });
 }
 
 std::span<const uint32> hash_column_types(const Table& table) {

@@ -86,6 +86,9 @@ private:
 
         auto plan_step = [&](size_t i) {
             Step& step = steps_[i];
+            // A cascade can come back to this table, so such a row makes a set by itself.
+            if (i == 1 && cascades(steps_[0]))
+                return false;
             if (step.row->fault != nullptr)
                 return true;
             blame_ = step.row->position;
@@ -99,6 +102,8 @@ private:
                 step.outcome = {decision.action, decision.row};
                 step.written = decision.written;
             }
+            if (i > 0 && cascades(step))
+                return false;
             if (step.outcome.action == Action::inserted || step.outcome.action == Action::updated)
                 independence.note_write(step.sought(), step.matches, step.written);
             return true;
@@ -109,6 +114,11 @@ private:
             });
         blame_ = 0;
         return count;
+    }
+
+    bool cascades(const Step& step) const {
+        return step.outcome.action == Action::updated &&
+               step.written.overlaps(call_.table.cascading);
     }
 
     // Whether an update could collide with another of the set, or make room for it.
@@ -152,7 +162,8 @@ private:
 
     bool look_again() {
         Steps doubtful = where([](const Step& step) {
-            return step.outcome.action != Action::inserted && !step.is_confirmed;
+            // Without a match it is new or rejected, and must not find the rows inserted since.
+            return step.matches != nullptr && !step.is_confirmed;
         });
         std::span<const Match*> earlier = make_array<const Match*>(doubtful.size());
         for (size_t i = 0; i < doubtful.size(); i++)

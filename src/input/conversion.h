@@ -1,7 +1,7 @@
 #pragma once
 
-#include "catalog/table.h"
-#include "pg/evaluator.h"
+#include "engine/call.h"
+#include "pg/errors.h"
 
 namespace article_upsert {
 
@@ -22,5 +22,18 @@ private:
     Expr* cast_ = nullptr;
     Evaluator* evaluator_ = nullptr;
 };
+
+// Calls convert for each of these columns, so that an error says which one it is about.
+template <typename Convert>
+void convert_columns(Call& call, const ColumnSet& columns, Convert convert) {
+    auto show_column = [&] {
+        errcontext("value for column \"%s\"", call.table.column_name(call.converting));
+    };
+    with_error_context(show_column, [&] {
+        for (int column : columns)
+            convert(call.converting = column);
+    });
+    call.converting = no_column;
+}
 
 } // namespace article_upsert

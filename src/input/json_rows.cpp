@@ -1,6 +1,7 @@
 #include "input/json_rows.h"
 
 #include "catalog/names.h"
+#include "input/conversion.h"
 #include "pg/json.h"
 
 namespace article_upsert {
@@ -8,17 +9,6 @@ namespace {
 
 constexpr const char* encoded_twice =
     "The document may have been encoded twice. Serialize it only once.";
-
-Datum without_nulls(JsonbContainer* object) {
-    JsonBuilder result;
-    result.begin_object();
-    for_each_member(object, [&](std::string_view name, const JsonbValue& value) {
-        if (value.type != jbvNull)
-            result.member(name, value);
-    });
-    result.end_object();
-    return result.finish();
-}
 
 } // namespace
 
@@ -45,43 +35,50 @@ void require_json_array(Jsonb* document) {
                                 "JSON.stringify(rows) and not the array itself."));
 }
 
-JsonRows::JsonRows(const Request& request, bool skip_nulls)
-    : request_(request), skip_nulls_(skip_nulls),
-      populate_record_(
-          polymorphic_function(F_JSONB_POPULATE_RECORD, RECORDOID, {RECORDOID, JSONBOID})),
-      blank_record_(make_record(request.input_type, make_null_row(request.input_type->natts))),
-      values_(make_array<Datum>(request.input_type->natts)),
-      nulls_(make_array<bool>(request.input_type->natts)) {}
+// jsonb_populate_record for a record of one column. For a whole row it would not say which value
+// is bad, and would check absent ones against their domains.
+struct JsonRows::FieldReader {
+    TupleDesc type = CreateTemplateTupleDesc(1);
+    FmgrInfo* populate =
+        polymorphic_function(F_JSONB_POPULATE_RECORD, RECORDOID, {RECORDOID, JSONBOID});
+    Datum blank_record = 0;
+
+    FieldReader(const char* name, SqlType column) {
+        TupleDescInitEntry(type, 1, name, column.type, column.typmod, 0);
+        blank_record = make_record(BlessTupleDesc(type), {&null_value, 1});
+    }
+};
+
+Value JsonRows::read_field(Datum object, int column) {
+    FieldReader*& reader = readers_[column];
+    if (reader == nullptr)
+        reader = in_context(context_, [&] {
+            return make<FieldReader>(call_.table.column_name(column),
+                                     call_.request.type_of_input(column));
+        });
+
+    HeapTupleData record = {};
+    record.t_data =
+        DatumGetHeapTupleHeader(FunctionCall2(reader->populate, reader->blank_record, object));
+    Value value = null_value;
+    value.value = heap_getattr(&record, 1, reader->type, &value.isnull);
+    return value;
+}
 
 Incoming JsonRows::convert(const JsonbValue& object) {
     require_json_object(object);
-    const Table& table = request_.table;
-
     auto* given = make<ColumnSet>();
-    bool skips_domain = false;
     for_each_member(json_object(object), [&](std::string_view name, const JsonbValue& value) {
-        int column = require_column(table, name, "data");
+        int column = require_column(call_.table, name, "data");
         if (!skip_nulls_ || value.type != jbvNull)
             given->add(column);
-        else
-            skips_domain |= table.columns[column].type != table.columns[column].base.type;
     });
 
-    // A domain may refuse the very null that is to be skipped.
-    Datum fields = skips_domain
-                       ? without_nulls(json_object(object))
-                       : JsonbPGetDatum(JsonbValueToJsonb(const_cast<JsonbValue*>(&object)));
-    HeapTupleData record = {};
-    record.t_data = DatumGetHeapTupleHeader(FunctionCall2(populate_record_, blank_record_, fields));
-    record.t_len = HeapTupleHeaderGetDatumLength(record.t_data);
-    heap_deform_tuple(&record, request_.input_type, values_.data(), nulls_.data());
-    pfree(DatumGetPointer(fields));
-
-    Row row = make_null_row(table.width());
-    for (int field = 0; int column : table.live) {
-        row[column] = {values_[field], nulls_[field]};
-        field++;
-    }
+    Row row = make_null_row(call_.table.width());
+    Jsonb* fields = JsonbValueToJsonb(const_cast<JsonbValue*>(&object));
+    convert_columns(call_, *given,
+                    [&](int column) { row[column] = read_field(JsonbPGetDatum(fields), column); });
+    pfree(fields);
     return {row, given};
 }
 

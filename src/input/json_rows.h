@@ -11,7 +11,9 @@ void require_json_array(Jsonb* document);
 
 class JsonRows {
 public:
-    JsonRows(const Request& request, bool skip_nulls);
+    JsonRows(Call& call, bool skip_nulls)
+        : call_(call), skip_nulls_(skip_nulls),
+          readers_(make_array<FieldReader*>(call.table.width())) {}
 
     // The row is in the current memory context.
     Incoming convert(const JsonbValue& object);
@@ -19,12 +21,14 @@ public:
     void offer_elements(Jsonb* array, RowSink sink);
 
 private:
-    const Request& request_;
+    struct FieldReader;
+
+    Value read_field(Datum object, int column);
+
+    MemoryContext context_ = CurrentMemoryContext;
+    Call& call_;
     bool skip_nulls_;
-    FmgrInfo* populate_record_;
-    Datum blank_record_; // with no base record, absent fields would be checked against domains
-    std::span<Datum> values_;
-    std::span<bool> nulls_;
+    std::span<FieldReader*> readers_; // by column, made on first use
 };
 
 } // namespace article_upsert

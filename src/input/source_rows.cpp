@@ -59,15 +59,15 @@ void require_order_column(Relation source, const char* order_by) {
 // Types the rows of the query as the target's.
 class RowConverter {
 public:
-    RowConverter(const Request& request, std::span<const int> columns, TupleDesc type,
-                 bool skip_nulls)
-        : table_(request.table), columns_(columns), type_(type), skip_nulls_(skip_nulls),
-          values_(make_array<Datum>(columns.size())), nulls_(make_array<bool>(columns.size())) {
+    RowConverter(Call& call, std::span<const int> columns, TupleDesc type, bool skip_nulls)
+        : call_(call), type_(type), skip_nulls_(skip_nulls),
+          values_(make_array<Datum>(columns.size())), nulls_(make_array<bool>(columns.size())),
+          columns_(columns), conversions_(make_array<Conversion*>(call.table.width())) {
         for (int i = 0; int column : columns) {
             Form_pg_attribute source = TupleDescAttr(type, i++);
-            SqlType target = request.type_of_input(column);
-            conversions_.emplace_back(source->atttypid, source->atttypmod, target.type,
-                                      target.typmod);
+            SqlType target = call.request.type_of_input(column);
+            conversions_[column] =
+                make<Conversion>(source->atttypid, source->atttypmod, target.type, target.typmod);
             all_.add(column);
         }
     }
@@ -75,43 +75,45 @@ public:
     Incoming convert(HeapTuple tuple) {
         heap_deform_tuple(heap_copytuple(tuple), type_, values_.data(), nulls_.data());
 
-        Row row = make_null_row(table_.width());
+        Row row = make_null_row(call_.table.width());
         ColumnSet* given = skip_nulls_ ? make<ColumnSet>() : &all_;
         for (size_t i = 0; i < columns_.size(); i++) {
-            row[columns_[i]] = conversions_[i]({values_[i], nulls_[i]});
+            row[columns_[i]] = {values_[i], nulls_[i]};
             if (skip_nulls_ && !nulls_[i])
                 given->add(columns_[i]);
         }
+        convert_columns(call_, *given,
+                        [&](int column) { row[column] = (*conversions_[column])(row[column]); });
         return {row, given};
     }
 
 private:
-    const Table& table_;
-    std::span<const int> columns_;
+    Call& call_;
     TupleDesc type_;
     bool skip_nulls_;
     std::span<Datum> values_;
     std::span<bool> nulls_;
-    Vector<Conversion> conversions_;
+    std::span<const int> columns_;       // the target's, for each of the query's
+    std::span<Conversion*> conversions_; // by the target's columns
     ColumnSet all_;
 };
 
 } // namespace
 
-void offer_source_rows(const Request& request, const SourceSpec& spec, RowSink sink) {
+void offer_source_rows(Call& call, const SourceSpec& spec, RowSink sink) {
     MemoryContext context = CurrentMemoryContext;
     Relation source = open_source(spec.relation);
     require_order_column(source, spec.order_by);
 
     Vector<int> columns;
-    const char* query = source_query(request.table, source, spec.order_by, columns);
+    const char* query = source_query(call.table, source, spec.order_by, columns);
     Portal cursor = SPI_cursor_open_with_args(nullptr, query, 0, nullptr, nullptr, nullptr, false,
                                               CURSOR_OPT_NO_SCROLL);
     // So that a trigger cannot close it.
     PinPortal(cursor);
     MemoryContextSwitchTo(context);
     // Rows point into it until their chunk is written, which may be after this function.
-    auto* converter = make<RowConverter>(request, elements(columns),
+    auto* converter = make<RowConverter>(call, elements(columns),
                                          CreateTupleDescCopy(cursor->tupDesc), spec.skip_nulls);
 
     for (size_t count = rows_per_offer; count == rows_per_offer;) {

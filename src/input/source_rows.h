@@ -12,6 +12,6 @@ struct SourceSpec {
 };
 
 // Must be connected to SPI.
-void offer_source_rows(const Request& request, const SourceSpec& spec, RowSink sink);
+void offer_source_rows(Call& call, const SourceSpec& spec, RowSink sink);
 
 } // namespace article_upsert

@@ -2,24 +2,33 @@
 
 namespace article_upsert {
 
-ExprState* Evaluator::compile(Expr* expression) {
-    for (const Compiled& compiled : compiled_)
-        if (compiled.expression == expression)
-            return compiled.state;
-
-    return in_context(context_, [&] {
-        if (inputs_ == nullptr) {
-            ExprContext* inputs = CreateStandaloneExprContext();
-            inputs->ecxt_scantuple = MakeSingleTupleTableSlot(row_type_, &TTSOpsVirtual);
-            inputs_ = inputs;
-        }
-        ExprState* state = ExecInitExpr(expression_planner(expression), nullptr);
-        compiled_.push_back({expression, state});
-        return state;
+void Evaluator::start_afresh() {
+    if (states_ == nullptr)
+        states_ =
+            in_context(context_, [] { return make_small_context("article_upsert expressions"); });
+    MemoryContextReset(states_);
+    in_context(states_, [&] {
+        inputs_ = CreateStandaloneExprContext();
+        inputs_->ecxt_scantuple = MakeSingleTupleTableSlot(row_type_, &TTSOpsVirtual);
+        compiled_ = make<Vector<Compiled>>();
     });
 }
 
+ExprState* Evaluator::compile(Expr* expression) {
+    for (const Compiled& compiled : *compiled_)
+        if (compiled.expression == expression)
+            return compiled.state;
+
+    ExprState* state =
+        in_context(states_, [&] { return ExecInitExpr(expression_planner(expression), nullptr); });
+    compiled_->push_back({expression, state});
+    return state;
+}
+
 Value Evaluator::evaluate(Expr* expression, Row row) {
+    // After an error, a function's state may refer to what the rollback has released.
+    if (std::exchange(is_running_, true) || states_ == nullptr)
+        start_afresh();
     ExprState* state = compile(expression);
 
     TupleTableSlot* slot = ExecClearTuple(inputs_->ecxt_scantuple);
@@ -31,6 +40,7 @@ Value Evaluator::evaluate(Expr* expression, Row row) {
 
     Value result = null_value;
     result.value = ExecEvalExpr(state, inputs_, &result.isnull);
+    is_running_ = false;
     // The result may be a writable expanded object, or lie in a function's own memory.
     return Storage::of(exprType(reinterpret_cast<Node*>(expression))).copy(result);
 }

@@ -20,12 +20,15 @@ private:
         ExprState* state;
     };
 
+    void start_afresh();
     ExprState* compile(Expr* expression);
 
     MemoryContext context_ = CurrentMemoryContext;
     TupleDesc row_type_;
+    MemoryContext states_ = nullptr; // holds what follows
     ExprContext* inputs_ = nullptr;
-    Vector<Compiled> compiled_;
+    Vector<Compiled>* compiled_ = nullptr;
+    bool is_running_ = false;
 };
 
 // Prepares one of the server's polymorphic functions for a call from C, which finds the types of

@@ -34,7 +34,9 @@ extern "C" {
 #include "catalog/pg_am.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_language.h"
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
@@ -54,8 +56,10 @@ extern "C" {
 #include "parser/parse_relation.h"
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteManip.h"
+#include "rewrite/rowsecurity.h"
 #include "storage/lmgr.h"
 #include "storage/lock.h"
+#include "storage/proc.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/array.h"
@@ -75,6 +79,7 @@ extern "C" {
 #include "utils/snapmgr.h"
 #include "utils/sortsupport.h"
 #include "utils/syscache.h"
+#include "utils/timeout.h"
 #include "utils/timestamp.h"
 #include "utils/tuplestore.h"
 #include "utils/typcache.h"
@@ -84,6 +89,11 @@ extern "C" {
 #if PG_VERSION_NUM < 140000
 #error "article_upsert needs PostgreSQL 14 or later"
 #endif
+
+// Outside the namespace, where 14's strVal finds the server's Value and not ours.
+inline const char* string_of_node(void* node) {
+    return strVal(node);
+}
 
 namespace article_upsert {
 
@@ -111,12 +121,12 @@ inline AclResult check_schema_usage(Oid schema) {
 #endif
 }
 
-inline bool any_child_expression(Node* node, bool (*test)(Node*, void*)) {
+inline bool any_child_expression(Node* node, bool (*test)(Node*, void*), void* argument) {
 #if PG_VERSION_NUM >= 160000
-    return expression_tree_walker(node, test, nullptr);
+    return expression_tree_walker(node, test, argument);
 #else
     auto* untyped = reinterpret_cast<void (*)()>(test);
-    return expression_tree_walker(node, reinterpret_cast<bool (*)()>(untyped), nullptr);
+    return expression_tree_walker(node, reinterpret_cast<bool (*)()>(untyped), argument);
 #endif
 }
 

@@ -132,13 +132,12 @@ void summarize_keys(Request& request) {
             request.otherwise_unique |= index.reach;
 }
 
-TupleDesc make_record_type(const Request& request, const ColumnSet& columns, bool for_input) {
+TupleDesc make_record_type(const Request& request, const ColumnSet& columns) {
     TupleDesc type = CreateTemplateTupleDesc(columns.size());
     for (AttrNumber number = 1; int column : columns) {
         const Column& described = request.table.columns[column];
-        SqlType field =
-            for_input ? request.type_of_input(column) : SqlType{described.type, described.typmod};
-        TupleDescInitEntry(type, number++, described.name.data(), field.type, field.typmod, 0);
+        TupleDescInitEntry(type, number++, described.name.data(), described.type, described.typmod,
+                           0);
     }
     return BlessTupleDesc(type);
 }
@@ -154,7 +153,7 @@ void resolve_results(Request& request, Names names) {
     if (table.id_column() != no_column)
         request.reported.add(table.id_column());
     if (!request.recorded.empty())
-        request.record_type = make_record_type(request, request.recorded, false);
+        request.record_type = make_record_type(request, request.recorded);
 }
 
 } // namespace
@@ -164,7 +163,7 @@ const Request* resolve_request(const Table& table, KeyChoice choice, const Optio
     summarize_keys(*request);
     resolve_write_rules(*request, options);
     resolve_results(*request, options.return_columns);
-    request->input_type = make_record_type(*request, table.live, true);
+
     return request;
 }
 

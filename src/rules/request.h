@@ -41,7 +41,6 @@ struct Request {
     KeySet unprotected_keys = {}; // see Key::stops_races
     int distribution_part = 0;    // of the last key, if the table has such a column
 
-    TupleDesc input_type = nullptr;  // the live columns, as type_of_input has them
     TupleDesc record_type = nullptr; // NULL if nothing is recorded
 
     std::span<const Key> keys() const { return {choice.keys.data(), choice.keys.size()}; }

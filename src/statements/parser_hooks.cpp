@@ -56,18 +56,14 @@ Expr* over_stored_row(ParseState* parser, Expr* expression) {
 }
 
 Expr* as_operand(Expr* value, const KeyPart& part) {
-    bool takes_any = IsPolymorphicType(part.operand_type) || part.operand_type == RECORDOID;
-    Oid type = takes_any ? part.base.type : part.operand_type;
+
+    Oid type = part.takes_any_type() ? part.base.type : part.operand_type;
     if (exprType(reinterpret_cast<Node*>(value)) == type)
         return value;
     return &makeRelabelType(value, type, -1, InvalidOid, COERCE_IMPLICIT_CAST)->xpr;
 }
 
-// Citus routes a statement much faster if the value is bare.
-Expr* with_collation(Expr* value, Oid collation, Expr* other) {
-    if (exprCollation(reinterpret_cast<Node*>(value)) == collation &&
-        exprCollation(reinterpret_cast<Node*>(other)) == collation)
-        return value;
+Expr* with_collation(Expr* value, Oid collation) {
     CollateExpr* collated = makeNode(CollateExpr);
     collated->arg = value;
     collated->collOid = collation;
@@ -84,14 +80,15 @@ Expr* is_null(Expr* value) {
 }
 
 Expr* is_equal(Expr* stored, Expr* sought, const KeyPart& part) {
-    // An expression's own COLLATE would clash with the index's. An index does not keep it either.
-    while (IsA(stored, CollateExpr))
-        stored = castNode(CollateExpr, stored)->arg;
+    // Only where needed, as Citus routes a statement much faster by a bare column.
+    if (exprCollation(reinterpret_cast<Node*>(stored)) != part.collation ||
+        exprCollation(reinterpret_cast<Node*>(sought)) != part.collation) {
+        stored = with_collation(stored, part.collation);
+        sought = with_collation(sought, part.collation);
+    }
 
-    Expr* comparison =
-        make_opclause(part.equality, BOOLOID, false, as_operand(stored, part),
-                      as_operand(with_collation(sought, part.collation, stored), part), InvalidOid,
-                      part.collation);
+    Expr* comparison = make_opclause(part.equality, BOOLOID, false, as_operand(stored, part),
+                                     as_operand(sought, part), InvalidOid, part.collation);
     set_opfuncid(castNode(OpExpr, comparison));
     return comparison;
 }
@@ -113,9 +110,9 @@ Node* key_condition(ParseState* parser, const Key& key) {
 }
 
 Node* resolve_column(ParseState* parser, ColumnRef* reference) {
-    if (strcmp(strVal(linitial(reference->fields)), "matches") != 0)
+    if (strcmp(string_of_node(linitial(reference->fields)), "matches") != 0)
         return nullptr;
-    int key = pg_strtoint32(strVal(lsecond(reference->fields)) + strlen("key_"));
+    int key = pg_strtoint32(string_of_node(lsecond(reference->fields)) + strlen("key_"));
     return key_condition(parser, statement_of(parser).keys[key]);
 }
 

@@ -110,6 +110,7 @@ Prepared& PlanCache::prepare(const StatementKind& kind, FunctionRef<void(TupleDe
         return make<Prepared>(Statement{&table_, keys_, kind}, context);
     });
 
+    AcceptInvalidationMessages(); // for the present name of the schema
     const char* sql = write_sql(prepared->statement);
     if (kind.for_set && !table_.is_remote)
         prepared->set_type =

@@ -5,11 +5,9 @@
 
 namespace article_upsert {
 
-// Outside a transaction block Citus has to guess whether more statements follow, and commits each
-// one where it guesses wrong. A subtransaction counts as a block.
-void in_remote_transaction(FunctionRef<void()> body) {
-    if (IsTransactionBlock())
-        return body();
+namespace {
+
+void in_subtransaction(FunctionRef<void()> body) {
     try_in_subtransaction(
         [&] {
             body();
@@ -18,7 +16,19 @@ void in_remote_transaction(FunctionRef<void()> body) {
         [](const ErrorData& /*unused*/) { return false; });
 }
 
-void with_remote_settings(FunctionRef<void()> body) {
+} // namespace
+
+// Outside a transaction block Citus has to guess whether more statements follow, and commits each
+// one where it guesses wrong. A subtransaction counts as a block.
+void in_remote_transaction(FunctionRef<void()> body) {
+    IsTransactionBlock() ? body() : in_subtransaction(body);
+}
+
+void run_remotely(const Statement& statement, FunctionRef<void()> execute) {
+    // If a write fails on two copies, Citus can roll the second back only to the savepoint that
+    // was made last. After a rollback to an earlier one, the next statement hangs.
+    bool writes_copies =
+        statement.table->distribution_column == no_column && !statement.kind.written.empty();
     with_settings(
         {
             {"plan_cache_mode", "auto"}, // most generic plans cannot be routed
@@ -26,7 +36,7 @@ void with_remote_settings(FunctionRef<void()> body) {
             {"IntervalStyle", "postgres"},
             {"extra_float_digits", "3"},
         },
-        body);
+        [&] { writes_copies ? in_subtransaction(execute) : execute(); });
 }
 
 } // namespace article_upsert

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "pg/function_ref.h"
+#include "statements/statement.h"
 
 namespace article_upsert {
 
 // Keeps the other nodes' transactions open, and so their row locks held, while body runs.
 void in_remote_transaction(FunctionRef<void()> body);
 
-// Runs a statement under settings with which it can be routed, and its values arrive whole.
-void with_remote_settings(FunctionRef<void()> body);
+// Runs one statement so that it can be routed, its values arrive whole, and its failure can be
+// recovered from.
+void run_remotely(const Statement& statement, FunctionRef<void()> execute);
 
 // The most rows of so many values each that one VALUES list may have.
 inline size_t max_remote_rows(size_t values_per_row) {

@@ -121,8 +121,9 @@ uint64 execute(Prepared& prepared, ParamListInfo parameters, RowHandler on_row) 
     options.read_only = prepared.statement.kind.verb == Verb::look_up_first;
 
     auto run = [&] { check_spi(SPI_execute_plan_extended(prepared.plan, &options)); };
-    while_counted(prepared.users,
-                  [&] { prepared.statement.table->is_remote ? with_remote_settings(run) : run(); });
+    while_counted(prepared.users, [&] {
+        prepared.statement.table->is_remote ? run_remotely(prepared.statement, run) : run();
+    });
     MemoryContextSwitchTo(caller);
     return SPI_processed;
 }

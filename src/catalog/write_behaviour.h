@@ -1,0 +1,11 @@
+// What else happens when a table's rows are written, and so which shortcuts it allows.
+#pragma once
+
+#include "catalog/table.h"
+
+namespace article_upsert {
+
+// Completes a description that has its columns and unique indexes.
+void describe_write_behaviour(Table& table, Relation relation);
+
+} // namespace article_upsert

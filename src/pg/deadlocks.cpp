@@ -1,0 +1,34 @@
+#include "pg/deadlocks.h"
+
+namespace article_upsert {
+namespace {
+
+std::optional<TimeoutId> timer;
+
+void start_timer() {
+    enable_timeout_after(*timer, DeadlockTimeout / 2 + 1);
+}
+
+// Only sets a flag, which the lock manager clears before each wait.
+void on_timer() {
+    CheckDeadLockAlert();
+    start_timer();
+}
+
+} // namespace
+
+void with_repeated_deadlock_checks(FunctionRef<void()> body) {
+    if (!timer)
+        timer = RegisterTimeout(USER_TIMEOUT, on_timer);
+    if (get_timeout_active(*timer))
+        return body();
+
+    start_timer();
+    PG_TRY();
+    { body(); }
+    PG_FINALLY();
+    { disable_timeout(*timer, false); }
+    PG_END_TRY();
+}
+
+} // namespace article_upsert

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "pg/function_ref.h"
+
+namespace article_upsert {
+
+// Runs body, looking for a deadlock twice per deadlock_timeout whenever it waits for a lock.
+//
+// The server looks only once in each wait, and trusts whoever closes a cycle later to break it.
+// Rolling back a subtransaction cannot always do that: those who met its rows after it had
+// finished are waiting for the whole transaction. They have to notice the cycle themselves.
+void with_repeated_deadlock_checks(FunctionRef<void()> body);
+
+} // namespace article_upsert

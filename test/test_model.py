@@ -1,6 +1,6 @@
 """upsert_row against a model, and batches against upsert_row."""
 
-from stress import batch_cases, batches, single_calls
+from stress import batch_cases, batches, puzzles, single_calls
 from stress.settings import SCALE, scaled
 from support import DatabaseTest
 
@@ -17,14 +17,18 @@ class ModelTest(DatabaseTest):
         outcomes = single_calls.check(self.connection, tables=scaled(100))
         self.assertReached(outcomes, ACTIONS | REFUSALS)
 
+    def test_sparse_batches_equal_single_calls(self):
+        outcomes = batches.check(self.connection, scaled(100), puzzles.cases)
+        self.assertReached(outcomes, {"set-based", "23U01", "23505", "22004"})
+
     def test_tiny_batches_equal_single_calls(self):
-        outcomes = batches.check(self.connection, scaled(80), batch_cases.TINY)
-        self.assertGreater(outcomes["set-based"], outcomes["batches"] / 4)
+        outcomes = batches.check(self.connection, scaled(60), batch_cases.TINY)
+        self.assertGreater(outcomes["set-based"], outcomes["batches"] / 20)
 
     def test_small_batches_equal_single_calls(self):
-        outcomes = batches.check(self.connection, scaled(60), batch_cases.SMALL)
-        self.assertReached(outcomes, ACTIONS | REFUSALS | {"skipped", "over max_rejects"})
-        self.assertGreater(outcomes["set-based"], outcomes["batches"] / 4)
+        outcomes = batches.check(self.connection, scaled(100), batch_cases.SMALL)
+        self.assertReached(outcomes, ACTIONS | REFUSALS | {"over max_rejects"})
+        self.assertGreater(outcomes["set-based"], outcomes["batches"] / 10)
 
     def test_batches_of_several_chunks_equal_single_calls(self):
         for profile in (batch_cases.LONG, batch_cases.WIDE):

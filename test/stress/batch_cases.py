@@ -16,9 +16,13 @@ class Profile(NamedTuple):
     quirks: float = 1  # multiplies the share of defaults, partial indexes and omitted keys
     padding: int = 0  # bytes added to each document
 
+    def __call__(self, random: Random, server_version: int) -> list["Case"]:
+        generator = Generator(random, self, server_version)
+        return [generator.next_case() for _ in range(self.batches_per_table)]
+
 
 # Rare coincidences need few rows, few values and many tries.
-TINY = Profile(range(3, 9), 25, spreads=(0.5, 1, 3), quirks=3)
+TINY = Profile(range(3, 9), 20, spreads=(1, 2, 5), quirks=3)
 SMALL = Profile(range(2, 80), 4)
 # A chunk ends after 8,192 rows or 8 MB.
 LONG = Profile(range(8200, 10000))
@@ -49,6 +53,8 @@ class Case:
     rows: list[Row] = field(default_factory=list)
     source: dict[str, str] | None = None  # for upsert_from: the type of each column
     spare_rejects: int | None = None  # max_rejects less the number of bad rows; None for no limit
+    # One row that the table refuses sends those around it down the one-row path.
+    most_violations: int | None = None
 
     def set_up(self) -> str:
         script = self.table.definition() + self.call.setting()
@@ -126,6 +132,7 @@ class Generator:
                      or random.random() < 0.3 else case.table.columns[name].type
                      for name in shapes[0]}
         return replace(case, rows=rows, source=types,
+                       most_violations=random.choice([0, 0, 0, 1, 1, None]),
                        spare_rejects=random.choice([None, None, None, 0, 0, 0, 0, -1]))
 
 

@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import zip_longest
 from random import Random
@@ -12,7 +12,7 @@ from typing import Any
 
 import psycopg
 
-from .batch_cases import Case, Generator, Profile
+from .batch_cases import Case
 from .client import json_literal, literal, must, scalar, send
 from .settings import seeded
 from .shrink import shrunk
@@ -43,24 +43,27 @@ WROTE_A_SET = """
     SELECT count(*) > count(DISTINCT (xmin::text, cmin::text)) FROM t
     WHERE xmin::text <> ALL ({})"""
 
+# Given the server's version, makes cases that differ only in their batch.
+Cases = Callable[[Random, int], list[Case]]
 
-def check(connection: psycopg.Connection, tables: int, profile: Profile) -> Counter:
+
+def check(connection: psycopg.Connection, tables: int, make: Cases) -> Counter:
     """Returns how often each action and SQLSTATE came up, and the numbers of batches."""
     outcomes: Counter = Counter()
     must(connection, "CREATE EXTENSION IF NOT EXISTS citext; SET log_min_messages = fatal")
     for number in range(tables):
         with seeded(number) as random:
-            if case := failing_case(connection, random, profile, outcomes):
+            cases = make(random, connection.info.server_version)
+            if case := failing_case(connection, random, cases, outcomes):
                 raise AssertionError(shortest_script(connection, case))
     return outcomes
 
 
-def failing_case(connection: psycopg.Connection, random: Random, profile: Profile,
+def failing_case(connection: psycopg.Connection, random: Random, cases: list[Case],
                  outcomes: Counter) -> Case | None:
-    generator = Generator(random, profile, connection.info.server_version)
-    with table_of(connection, generator.without_rows):
-        for _ in range(profile.batches_per_table):
-            case = with_few_violations(connection, random, generator.next_case())
+    with table_of(connection, cases[0]):
+        for case in cases:
+            case = with_few_violations(connection, random, case)
             if fault(connection, case, outcomes):
                 return case
     return None
@@ -91,12 +94,11 @@ def one_by_one(connection: psycopg.Connection, case: Case) -> list[tuple]:
 
 
 def with_few_violations(connection: psycopg.Connection, random: Random, case: Case) -> Case:
-    """One row that the table refuses sends those around it down the one-row path."""
-    if (keep := random.choice([0, 0, 0, 1, 1, None])) is None:
+    if case.most_violations is None:
         return case
     bad = [position for position, (*_, error) in enumerate(one_by_one(connection, case))
            if error and json.loads(error)["code"].startswith("235")]
-    dropped = set(random.sample(bad, max(len(bad) - keep, 0)))
+    dropped = set(random.sample(bad, max(len(bad) - case.most_violations, 0)))
     return replace(case, rows=[row for position, row in enumerate(case.rows)
                                if position not in dropped])
 

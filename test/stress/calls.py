@@ -68,11 +68,13 @@ class RowSource:
         def share(column: Column) -> float:
             if column.name == "revision" and "version" in call.options:
                 return 1
-            if column.name in ("gone", "seen") or column.drawn:
+            if column.name == "gone":
+                return 0.2 * self.quirks
+            if column.name == "seen" or column.drawn:
                 return 0.25
             if column.not_null:
                 return 0.9
-            return 1 - 0.12 * self.quirks if column.name in KEY_COLUMNS else 0.5
+            return 0.9 - 0.06 * self.quirks if column.name in KEY_COLUMNS else 0.5
 
         return [column.name for column in self.table.columns.values()
                 if not column.doubles and self.random.random() < share(column)]
@@ -97,7 +99,8 @@ class RowSource:
         if random.random() < 0.08 and name not in ("id", "revision"):
             return None
         if name == "id" or name in KEY_COLUMNS:
-            number = random.randrange(self.spread)
+            # Quirks favour 0, which is also the default of some columns.
+            number = random.randrange(self.spread) * (random.random() > 0.1 * (self.quirks - 1))
             is_text = self.table.columns[name].type == "text"
             return f"{random.choice('kkkK')}{number}" if is_text else number
         return random.choice({

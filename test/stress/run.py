@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from stress import (arguments, batch_cases, batches, ddl, documents, faults, history, ledger,
-                    loads, memory, shapes, single_calls)
+                    loads, memory, puzzles, shapes, single_calls)
 from stress.settings import SCALE, SEED, scaled
 from support import Database
 
@@ -35,8 +35,8 @@ def model(database: Database) -> str:
 
 def batch_equality(database: Database) -> str:
     connection = database.connect()
-    tables = {batch_cases.TINY: 1000, batch_cases.SMALL: 500, batch_cases.LONG: 10,
-              batch_cases.WIDE: 5}
+    tables = {puzzles.cases: 1000, batch_cases.TINY: 500, batch_cases.SMALL: 500,
+              batch_cases.LONG: 10, batch_cases.WIDE: 5}
     outcomes = sum((batches.check(connection, scaled(count), profile)
                     for profile, count in tables.items()), Counter())
     return listed(outcomes, "batches", "set-based", "rows", "rejected")

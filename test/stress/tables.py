@@ -108,7 +108,7 @@ def random_table(random: Random, server_version: int, quirks: float = 1) -> Tabl
         Column("doc", "jsonb", default=random.choice([None, {}, {"p": {"q": 0}, "r": 0}])),
         Column("revision", "int"),
         Column("seen", "timestamptz"),
-        Column("gone", "int", default=1 if random.random() < 0.05 * quirks else None)]
+        Column("gone", "int", default=1 if random.random() < 0.04 * quirks ** 2 else None)]
     partitioned_by = keys[0].name if random.random() < 0.15 else None
     indexes = []
 

@@ -7,7 +7,7 @@ from support import Database, DatabaseTest
 
 class BatchLoadTest(DatabaseTest):
     def test_eight_clients_see_no_error(self):
-        loads.check(self.database, [ledger.batch] * 8, scaled(65))
+        loads.check(self.database, [ledger.batch] * 8, scaled(65), deadlock_timeout="1s")
 
     def test_eight_clients_that_change_keys_see_no_error(self):
         loads.check(self.database, [ledger.batch] * 8, scaled(20), slugs_per_key=2)

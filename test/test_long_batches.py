@@ -14,8 +14,9 @@ class LongBatchTest(DatabaseTest):
     def setUp(self):
         super().setUp()
         # The check makes the batch outlast the progress interval on any machine.
+        # It poses as immutable, or the batch would go row by row.
         self.connection.execute(f"""
-            CREATE FUNCTION slow(k int) RETURNS boolean LANGUAGE plpgsql AS
+            CREATE FUNCTION slow(k int) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS
               'BEGIN IF k % 1000 = 0 THEN PERFORM pg_sleep(0.003); END IF; RETURN true; END';
             CREATE TABLE t (k int PRIMARY KEY CHECK (slow(k)), v text);
             CREATE TABLE stage AS SELECT k, 'new' AS v FROM generate_series(1, {ROWS}) AS k;
@@ -59,7 +60,7 @@ class LongBatchTest(DatabaseTest):
 
     def test_cancel_while_working(self):
         self.connection.execute(f"""
-            CREATE OR REPLACE FUNCTION slow(k int) RETURNS boolean LANGUAGE sql AS
+            CREATE OR REPLACE FUNCTION slow(k int) RETURNS boolean IMMUTABLE LANGUAGE sql AS
               'SELECT k <> {ROWS // 2} OR current_setting(''test.cancel'') = ''off''
                  OR pg_cancel_backend(pg_backend_pid())';
             SET test.cancel = on""")

@@ -34,3 +34,13 @@ class ModelTest(DatabaseTest):
         for profile in (batch_cases.LONG, batch_cases.WIDE):
             outcomes = batches.check(self.connection, scaled(2), profile)
             self.assertReached(outcomes, {"inserted", "updated", "set-based"})
+
+    def test_a_rejected_row_does_not_find_a_row_that_a_later_one_inserts(self):
+        self.connection.execute("""
+            CREATE TABLE t (a int UNIQUE, b int UNIQUE, c int DEFAULT 0, gone int DEFAULT 1, v int);
+            CREATE UNIQUE INDEX ON t (c) WHERE gone IS NULL;
+            INSERT INTO t (a, b) VALUES (5, 5)""")
+        self.assertEqual(self.rows("""
+            SELECT action FROM upsert_rows('t', '[{"c": 0, "v": 1}, {"a": 1, "b": 1, "gone": null},
+                                                  {"a": 5, "b": 6}]', '{*}', max_rejects => 1)"""),
+                         [("rejected",), ("inserted",), ("updated",)])

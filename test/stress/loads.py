@@ -16,14 +16,15 @@ MIXED = [batch] * 4 + [single_call] * 2 + [plain_insert, plain_update]
 
 
 def check(database: Database, writers: Sequence[Writer], writes_each: int, slugs_per_key: int = 1,
-          batch_size: int = 20, allowed: Collection[str] = ()) -> Counter:
+          batch_size: int = 20, allowed: Collection[str] = (),
+          deadlock_timeout: str = "10ms") -> Counter:
     """Runs one client for each writer. Counts what was committed, and the allowed SQLSTATEs."""
     ledger = Ledger(slugs_per_key, batch_size)
 
     def run_client(writer: Writer, random: Random) -> Counter:
         outcomes: Counter = Counter()
         with database.connect() as connection:
-            must(connection, "SET deadlock_timeout = '10ms'")
+            must(connection, f"SET deadlock_timeout = '{deadlock_timeout}'")
             must(connection, f"SET statement_timeout = '{PATIENCE}s'")
             for _ in range(writes_each):
                 reply = ledger.write(connection, random, writer)

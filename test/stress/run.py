@@ -63,7 +63,14 @@ def history_figures(runs: list[Counter]) -> str:
 
 
 def overlapping_batches(database: Database) -> str:
-    return listed(loads.check(database, [ledger.batch] * 8, scaled(500)), "committed")
+    outcomes = loads.check(database, [ledger.batch] * 8, scaled(500), deadlock_timeout="1s")
+    return listed(outcomes, "committed")
+
+
+def large_batches(database: Database) -> str:
+    outcomes = loads.check(database, [ledger.batch] * 8, scaled(100), slugs_per_key=2,
+                           batch_size=100)
+    return listed(outcomes, "committed")
 
 
 def batches_and_others(database: Database) -> str:
@@ -120,7 +127,8 @@ CHECKS = {
     "History, REPEATABLE READ": histories("repeatable read", 0.25),
     "History, SERIALIZABLE": histories("serializable", 0.25),
     "History, other tables": histories_on_other_tables,
-    "Load, 8 overlapping batches": overlapping_batches,
+    "Load, batches of 20": overlapping_batches,
+    "Load, batches of 100 that change keys": large_batches,
     "Load, batches and other writers": batches_and_others,
     "Faults": faults_under_load,
     "Schema changes": schema_changes,
@@ -136,7 +144,7 @@ def main(prefixes: list[str]) -> None:
     chosen = [name for name in CHECKS if name.startswith(tuple(prefixes or [""]))]
     if not chosen:
         sys.exit(f"No such check. There are: {'; '.join(CHECKS)}")
-    print("| Check | Passed with | Seconds |\n|---|---|--:|")
+    print("| Check | Passed with | Seconds |\n|---|---|--:|", flush=True)
     for name in chosen:
         with Database() as database:
             version = database.connect().info.parameter_status("server_version").split()[0]

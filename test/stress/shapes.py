@@ -38,12 +38,13 @@ def on_both(statement: str) -> str:
 TENANT = "tenant int NOT NULL DEFAULT current_setting('stress.tenant')::int,"
 
 # With few cores a backend is rarely interrupted between its lookup and its write. This sees to it.
+# It poses as immutable, as any other function in a CHECK makes a batch go row by row.
 DAWDLE = """
-    CREATE FUNCTION dawdle() RETURNS boolean LANGUAGE plpgsql AS $$
+    CREATE FUNCTION dawdle(id bigint) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS $$
     BEGIN
       IF random() < 0.03 THEN PERFORM pg_sleep(0.001); END IF;
       RETURN true;
-    END $$;""" + on_both("ALTER TABLE {table} ADD CHECK (dawdle());")
+    END $$;""" + on_both("ALTER TABLE {table} ADD CHECK (dawdle(id));")
 
 PLAIN = Shape(tables() + DAWDLE)
 
@@ -57,7 +58,7 @@ PARTITIONED = Shape(
 
 TRIGGERED = PLAIN.plus(
     "CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql"
-    " AS 'BEGIN PERFORM dawdle(); RETURN NEW; END';"
+    " AS 'BEGIN PERFORM dawdle(NEW.id); RETURN NEW; END';"
     + on_both("CREATE TRIGGER pass BEFORE INSERT OR UPDATE ON {table}"
               " FOR EACH ROW EXECUTE FUNCTION pass();"))
 

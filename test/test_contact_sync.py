@@ -104,6 +104,12 @@ class ContactSyncTest(DatabaseTest):
         self.assertEqual([self.rejects()[0][field] for field in ("line", "name")],
                          ["13", "Ann or Dan"])
 
+    def test_blank_lines(self):
+        file = saved([HEADER, [], *ROWS, ["  "], []], lineterminator="\r\n")
+        self.assert_refuses(file, "missing data for column")
+        self.assert_syncs(file, {
+            "FROM 'contacts.csv'": r"""FROM PROGRAM 'grep -av "^\s*$" contacts.csv'"""})
+
     def test_semicolons(self):
         file = saved([HEADER, *ROWS], delimiter=";")
         self.assert_refuses(file, "missing data for column")
@@ -145,4 +151,3 @@ class ContactSyncTest(DatabaseTest):
         title = ["Contacts"] + [""] * 5
         for rows in (swapped, ROWS, [title, HEADER, *ROWS], []):
             self.assert_refuses(saved(rows), "must begin with the row")
-        self.assert_refuses(saved([HEADER, [], *ROWS]), "missing data for column")

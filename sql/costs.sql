@@ -49,6 +49,9 @@ SELECT merge_config_key('s', 'old', 'a', '2'), merge_config_key('s', 'new', 'a',
 SELECT count(*) FROM articles WHERE xmin = pg_current_xact_id()::xid;  -- 4
 SELECT count(*) FROM school_configs WHERE xmin = pg_current_xact_id()::xid;  -- 2
 SELECT count(*) FROM locks WHERE locktype = 'relation' AND mode !~ '^(AccessShare|Row)';  -- 0
+-- The locks by which batches queue end with the call.
+SELECT count(*) FROM upsert_rows('articles', '[{"id": 1}, {"id": 2}]', '{id}');  -- 2
+SELECT count(*) FROM locks WHERE locktype = 'advisory';  -- 0
 COMMIT;
 
 -- "unchanged" and "stale" lock the row and leave its version, singly and in a batch.

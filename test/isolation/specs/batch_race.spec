@@ -26,6 +26,9 @@ step delete_2 { DELETE FROM t WHERE a = 2; }
 step rekey_2 { UPDATE t SET a = 9, b = 9 WHERE a = 2; }
 step insert_3 { INSERT INTO t VALUES (9, 3, doc('other')); }
 step insert_4 { INSERT INTO t VALUES (9, 4); }
+step lock_1 { SELECT a FROM t WHERE a = 1 FOR UPDATE; }
+step batch_1 { SELECT * FROM put((1, 1, doc('other'))::t); }
+step batch_2 { SELECT * FROM put((2, 2, doc('other'))::t); }
 step other_batch { SELECT * FROM put((7, 7, doc('y'))::t, (8, 8, NULL)::t); }
 step commit { COMMIT; }
 step rollback { ROLLBACK; }
@@ -36,8 +39,15 @@ step rr { BEGIN ISOLATION LEVEL REPEATABLE READ; }
 step ser { BEGIN ISOLATION LEVEL SERIALIZABLE; }
 step batch { SELECT * FROM put((1, 1, doc('x'))::t, (2, 2, doc('x'))::t, (3, 3, doc('x'))::t); }
 step all_differ { SELECT * FROM put((1, 1, doc('y'))::t, (2, 2, doc('y'))::t); }
+step reversed { SELECT * FROM put((2, 2, doc('y'))::t, (1, 1, doc('y'))::t); }
 step rekey { SELECT * FROM put((1, 4, NULL)::t, (2, 5, NULL)::t); }
 step keep_2 { SELECT * FROM put((1, 1, NULL)::t, (2, 2, NULL)::t); }
+step keep_b
+{
+  SELECT coalesce(error->>'code', action) AS outcome
+  FROM upsert_rows('t', to_jsonb(ARRAY[(1, 4, doc('y'))::t, (2, 2, doc('y'))::t]), ARRAY['a', 'b'],
+                   insert_only => ARRAY['b'], max_rejects => -1);
+}
 step done { COMMIT; SELECT * FROM t ORDER BY a; }
 
 # Alone, the batch gives unchanged, updated, inserted. It does not wait for a batch on other rows.
@@ -80,3 +90,12 @@ permutation ser insert_3 batch commit done
 permutation rc insert_4 rekey commit done
 permutation rr insert_4 rekey commit done
 permutation ser insert_4 rekey commit done
+
+# So does a key that the batch does not write, if it is taken while the batch waits for the row.
+permutation rc lock_1 insert_4 keep_b commit done
+
+# Rows are locked in key order, so a writer who also goes in that order never waits for the batch.
+permutation rc edit_1 reversed edit_2 commit done
+
+# Nor does its second batch queue behind one that is waiting for its first.
+permutation rc batch_1 all_differ batch_2 commit done

@@ -12,8 +12,9 @@ setup
   EXCEPTION WHEN OTHERS THEN
     outcome := SQLSTATE;
   END $$;
+  CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
 }
-teardown { DROP TABLE articles; DROP FUNCTION put; }
+teardown { DROP TABLE articles; DROP FUNCTION put, pass; }
 
 session other
 setup { BEGIN; }
@@ -28,6 +29,8 @@ session caller
 step rc { BEGIN ISOLATION LEVEL READ COMMITTED; }
 step rr { BEGIN ISOLATION LEVEL REPEATABLE READ; }
 step ser { BEGIN ISOLATION LEVEL SERIALIZABLE; }
+step deferrable { ALTER TABLE articles ADD UNIQUE (id) DEFERRABLE; }
+step trigger { CREATE TRIGGER pass BEFORE INSERT ON articles FOR EACH ROW EXECUTE FUNCTION pass(); }
 step snapshot { SELECT count(*) FROM articles; }
 step edit_2 { UPDATE articles SET title = 'edited' WHERE id = 2; }
 step same_ext { SELECT * FROM put('e3', 's4', 'second'); }
@@ -46,6 +49,13 @@ permutation ser first same_slug commit done
 permutation rc first same_all commit done
 permutation rr first same_all commit done
 permutation ser first same_all commit done
+
+# The same on tables where ON CONFLICT DO NOTHING will not serve. Above READ COMMITTED the
+# collision could as well be a trigger's doing, so with one it is 23505.
+permutation deferrable rc first same_slug commit done
+permutation deferrable rr first same_slug commit done
+permutation trigger rc first same_slug commit done
+permutation trigger rr first same_slug commit done
 
 # The other side gives up: inserted, at every level.
 permutation rc first same_ext rollback done

@@ -47,10 +47,17 @@ step in_update { SET LOCAL test.park = 'update'; }
 step a1_b2 { SELECT * FROM put('a1', 'b2'); }
 step a3_b2 { SELECT * FROM put('a3', 'b2'); }
 step get_a1_b2 { SELECT * FROM put('a1', 'b2', ARRAY['*']); }
+step batch
+{
+  SELECT coalesce(error->>'code', action) AS outcome
+  FROM upsert_rows('t', (SELECT jsonb_agg(r) FROM (VALUES ('a1', 'b2'), ('a9', 'b9')) r (a, b)),
+                   ARRAY['a', 'b'], max_rejects => -1);
+}
 step done { COMMIT; SELECT a, b, v FROM t ORDER BY a; }
 
 # The two keys never matched two rows at once, so there is no conflict: updated, else 40001.
 permutation rc in_lookup a1_b2 replace resume done
+permutation rc in_lookup batch replace resume done
 permutation rr in_lookup a1_b2 replace resume done
 permutation ser in_lookup a1_b2 replace resume done
 

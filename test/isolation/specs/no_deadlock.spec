@@ -23,6 +23,7 @@ step swap
 }
 step lock_2 { UPDATE articles SET title = 'edited' WHERE id = 2; }
 step lock_1 { UPDATE articles SET title = 'edited' WHERE id = 1; }
+step drop_key { ALTER TABLE articles DROP CONSTRAINT articles_slug_key; }
 step commit { COMMIT; }
 
 session one
@@ -38,3 +39,6 @@ permutation swap e1_s1 e2_s2(e1_s1) commit show
 
 # A conflict locks neither row, so it cannot cross a writer of both: 23U01.
 permutation lock_2 e1_s2 lock_1 commit show
+
+# Both get their first lock at once, and then find that they need the table lock: both updated.
+permutation drop_key e1_s1 e2_s2(e1_s1) commit show

@@ -22,6 +22,7 @@ step delete { DELETE FROM articles WHERE id = 1; }
 step insert_e1 { INSERT INTO articles VALUES (DEFAULT, 'e1', 's9', 'again'); }
 step insert_s3 { SELECT * FROM put('e3', 's3', 'first'); }
 step move_to_s3 { SELECT * FROM put('e1', 's3', 'moved'); }
+step move_away { UPDATE articles SET external_key = 'e9', slug = 's9' WHERE id = 1; }
 step reference { SELECT id FROM articles WHERE id = 1 FOR KEY SHARE; }
 step lock_now { SELECT id FROM articles WHERE id = 1 FOR UPDATE NOWAIT; }
 step commit { COMMIT; }
@@ -75,6 +76,7 @@ permutation ser move_to_s3 e3_s3 commit done
 permutation rc move_to_s3 e3_s1 commit lock_now done
 permutation rr move_to_s3 e3_s1 commit lock_now done
 permutation ser move_to_s3 e3_s1 commit lock_now done
+permutation rc move_away e1_s1 commit lock_now done
 
 # A conflict in the committed state is reported without a wait: 23U01, at every level.
 permutation rc move_to_s3 e2_s1 commit done
@@ -86,6 +88,10 @@ permutation rc edit reference e2_s2 commit done
 permutation rr edit reference e2_s2 commit done
 permutation ser edit reference e2_s2 commit done
 permutation rc reference e1_s1 commit done
+permutation rc edit e1_s1 commit reference done
+
+# A key change does wait for that check, holding no weaker lock that would stop its owner: updated.
+permutation rc reference e1_s3 edit commit done
 
 # An unchanged row stays locked until the caller's transaction ends.
 permutation rc e1_s1_old delete done commit

@@ -43,6 +43,15 @@ FROM upsert_from('t', 'some_bad', '{k}', max_rejects => 5, order_by => 'k')
 WHERE action = 'rejected';  -- 4000 8000 12000 16000 20000
 SELECT count(*) FROM t;  -- 19995
 
+-- An SQL function that worked for one chunk and fails in the next is not resumed for the next row.
+CREATE FUNCTION is_positive(text) RETURNS bool IMMUTABLE LANGUAGE sql AS 'SELECT 1; SELECT $1::int > 0';
+CREATE TABLE guarded (k int, n text);
+CREATE UNIQUE INDEX ON guarded (k) WHERE is_positive(n);
+CREATE TRIGGER row_by_row BEFORE UPDATE ON guarded
+  FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
+CREATE VIEW one_bad AS SELECT k, CASE k WHEN 8200 THEN 'x' ELSE '1' END AS n FROM generate_series(1, 8300) k;
+SELECT count(*) FROM upsert_from('guarded', 'one_bad', '{k}', order_by => 'k');  -- 22P02
+
 -- A batch that outlasts progress_interval reports its counts. One row gives one chance to.
 CREATE TABLE slow (k int PRIMARY KEY CHECK (pg_sleep(0.02) IS NOT NULL));
 SET client_min_messages = notice;

@@ -101,6 +101,34 @@ SELECT coalesce(error->>'code', action) FROM upsert_rows('slots',
   '[{"id": 2, "during": "[1,2)"}, {"id": 1, "during": "[5,6)"}]', '{id}', max_rejects => -1);
                                                                                -- 23P01, updated
 
+-- A default, a check and a cascade that come back to the table see the rows before theirs.
+CREATE TABLE steps (id int PRIMARY KEY, place int);
+CREATE FUNCTION next_place() RETURNS int STABLE LANGUAGE sql AS 'SELECT count(*) + 1 FROM steps';
+ALTER TABLE steps ALTER place SET DEFAULT next_place();
+SELECT record->'place'
+FROM upsert_rows('steps', '[{"id": 3}, {"id": 1}, {"id": 2}]', '{id}', return_columns => '{place}');  -- 1, 2, 3
+CREATE TABLE replies (id int PRIMARY KEY, answers int);
+CREATE FUNCTION is_reply(int) RETURNS bool STRICT LANGUAGE sql AS 'SELECT $1 IN (SELECT id FROM replies)';
+ALTER TABLE replies ADD CHECK (is_reply(answers));
+SELECT coalesce(error->>'code', action)
+FROM upsert_rows('replies', '[{"id": 2, "answers": 1}, {"id": 1}]', '{id}', max_rejects => 1);  -- 23514, inserted
+CREATE TABLE teams (id int PRIMARY KEY, code text UNIQUE, rival text);
+CREATE TABLE rivals (code text PRIMARY KEY REFERENCES teams (code) ON UPDATE CASCADE);
+INSERT INTO teams VALUES (1, 'a', NULL), (2, 'b', 'a');
+INSERT INTO rivals VALUES ('a');
+ALTER TABLE teams ADD FOREIGN KEY (rival) REFERENCES rivals ON UPDATE CASCADE;
+SELECT coalesce(error->>'code', action)
+FROM upsert_rows('teams', '[{"id": 1, "code": "z"}, {"id": 2, "rival": "a"}]', '{id}', max_rejects => 1);
+                                                                               -- updated, 23503
+
+-- A row that is rejected for matching nothing does not find what a later row inserts.
+CREATE TABLE late (a int UNIQUE, k int DEFAULT 0, gone int DEFAULT 1, v int, c int UNIQUE);
+CREATE UNIQUE INDEX ON late (k) WHERE gone IS NULL;
+INSERT INTO late (a, k, c) VALUES (5, 5, 5);
+SELECT coalesce(error->>'code', action) FROM upsert_rows('late',
+  '[{"k": 0, "v": 1}, {"a": 1, "c": 1, "gone": null}, {"a": 5, "c": 6}]', '{a,k,c}', max_rejects => 1);
+                                                                      -- 22004, inserted, updated
+
 -- Generated ids go to the rows that they are reported for.
 CREATE TABLE named (id serial PRIMARY KEY, name text UNIQUE);
 CREATE TABLE results AS SELECT * FROM upsert_rows('named',

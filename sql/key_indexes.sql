@@ -117,6 +117,7 @@ BEGIN
   DROP TABLE t;
   RETURN array_to_string(actions, ' ');
 END $$;
+CREATE TYPE unhashable AS RANGE (subtype = varbit);
 CREATE DOMAIN bytewise AS text COLLATE "C";
 SELECT try(columns, index, data::jsonb), count(*) FROM (VALUES
   ('k varchar(9), s varchar(9)', $$(k) WHERE s IN ('a', 'b')$$, '{"k": "a", "s": "a"}'),
@@ -127,14 +128,16 @@ SELECT try(columns, index, data::jsonb), count(*) FROM (VALUES
   ('k text', '((k::bytewise))', '{"k": "a"}'),
   ('k bytewise', '(lower(k))', '{"k": "a"}'),
   ('k text', '(lower(k COLLATE "C"))', '{"k": "a"}'),
+  ('k text', '(lower(k COLLATE "C") COLLATE "POSIX")', '{"k": "a"}'),
   ('k text', '((md5(k)::uuid))', '{"k": "a"}'),
   ('k varchar(5)', '(k varchar_pattern_ops)', '{"k": "a"}'),
   ('k bool', '(k) WHERE k', '{"k": true}'),
   ('k int, gone date', '(k, (gone IS NULL))', '{"k": 1}'),
   ('k int, j int', '(k) WHERE k > 0 OR j > 0', '{"k": 1}'),
   ('k int', '(k, k)', '{"k": 1}'),
+  ('k unhashable', '(k)', '{"k": "[01,10)"}'),
   ('k bit(2)', '(k)', '{"k": "01"}')) cases (columns, index, data)
-GROUP BY 1;  -- inserted updated updated unchanged|15
+GROUP BY 1;  -- inserted updated updated unchanged|17
 
 -- A collation that differs from the column's.
 CREATE TABLE collated (a text COLLATE "POSIX", n int);

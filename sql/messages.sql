@@ -62,6 +62,13 @@ SELECT error_of($$ upsert_rows('t', '"[]"', '{id}') $$);  -- 22023, HINT
 SELECT error_of($$ upsert_row('t', '{"id": 2, "doc": "{}"}', '{id}', merge => '{doc}') $$);  -- 22023, HINT
 SELECT error_of($$ upsert_row('t', '{"id": 1, "doc": {}}', '{id}', merge => '{doc}') $$);  -- 22023, HINT
 
+-- A value that does not convert is blamed on its column.
+\set VERBOSITY default
+SELECT FROM upsert_row('t', '{"id": 1, "tenant": ""}', '{id}');
+CREATE VIEW blank_tenant AS SELECT 1 AS id, '' AS tenant;
+SELECT FROM upsert_from('t', 'blank_tenant', '{id}');
+\set VERBOSITY sqlstate
+
 -- Options.
 SELECT error_of($$ upsert_row('t', '{"id": 1}', '{id}', merge => '{plain}') $$);  -- 42804
 SELECT error_of($$ upsert_row('t', '{"id": 1}', '{id}', version => 'version') $$);  -- 22004

@@ -7,7 +7,7 @@ SET client_min_messages = warning;
 
 CREATE ROLE regress_ann;
 CREATE ROLE regress_bob;
-GRANT USAGE ON SCHEMA row_security TO public;
+GRANT ALL ON SCHEMA row_security TO public;
 CREATE TABLE t (
   k int PRIMARY KEY, u text UNIQUE, owner name NOT NULL DEFAULT current_user, v text,
   frozen bool NOT NULL DEFAULT false);
@@ -68,6 +68,14 @@ EXECUTE put('{"k": 1, "v": "changed"}');  -- 23505
 SET row_security = off;
 EXECUTE put('{"k": 1, "v": "changed"}');  -- 42501
 RESET row_security;
+
+-- In a batch, a policy that reads the table sees the rows before its own.
+CREATE TABLE limited (k int PRIMARY KEY);
+ALTER TABLE limited ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY visible ON limited FOR SELECT USING (true);
+CREATE POLICY only_one ON limited FOR INSERT WITH CHECK (NOT EXISTS (SELECT FROM limited));
+SELECT action FROM upsert_rows('limited', '[{"k": 1}, {"k": 2}]', '{k}');  -- 42501
+SELECT action FROM upsert_rows('limited', '[{"k": 1}]', '{k}');  -- inserted
 
 -- A source is filtered by its own policies.
 CREATE TEMP TABLE copy (LIKE t INCLUDING ALL);

@@ -34,7 +34,6 @@ step commit { COMMIT; }
 
 session caller
 step call { SELECT * FROM put('live.t', 1); }
-step call_or_refusal { SELECT put('live.t', 1) IN ('inserted', '55000') AS is_clean; }
 step batch { SELECT action FROM upsert_rows('live.t', jsonb_build_array(data(1), data(2)), ARRAY['k']); }
 step parted { SELECT * FROM put('live.parted', 1); }
 step next { SELECT * FROM put('live.t', 1); }
@@ -61,8 +60,8 @@ permutation call create_index(call) commit show next
 permutation call reindex(call) commit show next
 permutation call drop_index(call) commit show next
 
-# These do not wait. The call writes to the table that it locked and to no other, or refuses.
-permutation call_or_refusal swap_schema commit show_new
+# These do not wait. The call writes to the table that it locked, and to no other.
+permutation call swap_schema commit show show_new
 permutation batch swap_schema commit show show_new
 permutation call inherit commit show next
 permutation parted attach commit next_parted

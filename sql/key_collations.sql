@@ -2,7 +2,7 @@
 \set VERBOSITY sqlstate
 \pset format unaligned \pset tuples_only on \pset null NULL
 SELECT getdatabaseencoding() <> 'UTF8'
-  OR NOT EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i') AS unsupported \gset
+  OR NOT EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu') AS unsupported \gset
 \if :unsupported
 \quit
 \endif

@@ -39,6 +39,16 @@ SELECT action FROM "Else where".upsert_row('t', '{"k": 1}', '{k}');  -- unchange
 SELECT action FROM "Else where".upsert_rows('t', '[{"k": 2}]', '{k}');  -- inserted
 ROLLBACK;
 
+-- Its result type can be altered, which must not make the functions build a wrong row.
+BEGIN;
+ALTER TYPE upsert_result ALTER ATTRIBUTE ord TYPE text;
+SELECT * FROM upsert_row('t', '{"k": 1}', '{k}');  -- 42804
+ROLLBACK;
+BEGIN;
+ALTER TYPE upsert_result DROP ATTRIBUTE error;
+SELECT * FROM upsert_rows('t', '[{"k": 1}]', '{k}');  -- 42804
+ROLLBACK;
+
 -- Dropping it leaves users' tables whole, and an ordinary role can install it again.
 CREATE ROLE regress_packaging_owner;
 BEGIN;

@@ -19,6 +19,7 @@ from .shapes import PLAIN
 
 WRITERS = [ledger.batch] * 3 + [ledger.single_call] * 2 + [ledger.plain_update]
 SIGNALS_PER_CRASH = 10
+LOST = ("08006", "57P01", "57P02")
 
 WRITING_BACKEND = """
     SELECT {} FROM (SELECT pid FROM pg_stat_activity
@@ -66,7 +67,8 @@ class Load:
             timeout = random.choice(["statement_timeout", "lock_timeout"])
             setting = f"SET LOCAL {timeout} = {random.choice([0, 0, 0, 0, 1, 2, 5])};"
             reply = self.ledger.write(connection, random, writer, setting)
-            if connection.pgconn.status != ConnStatus.OK:
+            # After a failed send, libpq may not know yet that the connection is gone.
+            if reply.code in LOST or connection.pgconn.status != ConnStatus.OK:
                 self.seen.append("lost connections")
                 return
             self.seen.append(described(reply))

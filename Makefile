@@ -35,6 +35,8 @@ include $(PGXS)
 COMPILER = $(CXX) $(CXXFLAGS)
 # Some servers were built with this flag, which g++ before 13 refuses.
 override CXXFLAGS := $(filter-out -fexcess-precision=standard,$(CXXFLAGS))
+# Before 18, PGXS passes COPT to the C compiler only.
+override CXXFLAGS += $(COPT)
 
 # A build in another directory must not pick up objects left in this one.
 VPATH =

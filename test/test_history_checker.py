@@ -3,7 +3,9 @@
 import unittest
 
 from stress import history, recipes
+from stress.client import Reply
 from stress.linearizability import Step, explains
+from stress.operations import Article, Operation
 from support import Database
 
 # The check ends at the first violation, which comes within a few hundred calls.
@@ -57,3 +59,33 @@ class SearchTest(unittest.TestCase):
 
     def test_a_write_takes_effect_once(self):
         self.assertFalse(explains([[write(0, 9, "a")], [read(1, 2, "a"), read(3, 4, "")]], "", "a"))
+
+
+class OwnWriteTest(unittest.TestCase):
+    """A get-or-create batch inserts a row, and its second input finds that row by one key."""
+
+    def judge(self, found):
+        ours = Article(1, 0, "e0", "s0", "", frozenset())
+        theirs = Article(2, 0, "e1", "s1", "", frozenset())
+        other = Article(3, 0, "e2", "s2", "", frozenset())
+
+        def event(sent, answered, *results):
+            rows = [(action, *map(str, (row.id, *row[2:5])), "{}") for _, action, row in results]
+            inputs = [given for given, *_ in results]
+            return [history.Event(sent, answered, Operation("", inputs, "get or create"),
+                                  Reply(rows))]
+
+        history.judge([
+            event(0, 5, (ours, "inserted", ours), (ours._replace(slug="s1"), "unchanged",
+                                                   ours._replace(id=found))),
+            event(1, 2, (theirs, "inserted", theirs)),
+            event(3, 4, (other._replace(slug="s0"), "unchanged", other))],
+            frozenset([other]), frozenset([ours, theirs, other]), history.EVERYTHING,
+            "read committed")
+
+    def test_it_sees_its_own_row_before_others_do(self):
+        self.judge(found=1)
+
+    def test_it_cannot_find_a_row_that_never_was(self):
+        with self.assertRaises(history.Violation):
+            self.judge(found=4)

@@ -1,8 +1,9 @@
 """Records what concurrent clients see on a few keys, and looks for a serial order behind it.
 
 A successful row must be right for the table at one instant of its transaction, and the rows of
-a batch follow each other in input order. A key conflict must be true at one instant of the
-committed table, as changed by the earlier rows of its own batch. Other errors have no effect.
+a batch follow each other in input order. A key conflict, and the row that a get-or-create finds,
+rest on keys that nothing reserves. They must be true at one instant of the committed table, as
+changed by the earlier rows of their own batch. Other errors have no effect.
 """
 
 import itertools
@@ -192,7 +193,7 @@ def is_allowed(event: Event, events: list[Event], mix: Mix, isolation: str) -> b
 
 
 def steps(event: Event) -> Iterator[tuple[int, Step]]:
-    """Steps in one lane keep their order. Each conflict in a batch gets a lane of its own."""
+    """Steps in one lane keep their order. A row that reserves no keys gets a lane of its own."""
     operation = event.operation
     during = partial(Step, event.sent, event.answered)
     if event.reply.code == "23U01":
@@ -204,6 +205,9 @@ def steps(event: Event) -> Iterator[tuple[int, Step]]:
         if action == "23U01":
             ids = json.loads(columns[0] or "[]")
             yield next(lanes), during(partial(conflicts, given, ids, dict(written)), True)
+        elif operation.effect == "get or create" and action == "unchanged":
+            found = article(given.tenant, *columns)
+            yield next(lanes), during(partial(finds, given, found, dict(written)), True)
         elif operation.effect == "delete":
             yield 0, during(partial(deletes, article(given.tenant, *columns)))
         else:
@@ -219,9 +223,18 @@ def matches(given: Article, rows: Sequence[Article] | frozenset) -> list[Article
             and (row.external_key == given.external_key or row.slug == given.slug)]
 
 
+def own_view(state: frozenset, written: dict[int, Article]) -> list[Article]:
+    return [row for row in state if row.id not in written] + [*written.values()]
+
+
+def finds(given: Article, seen: Article, written: dict[int, Article],
+          state: frozenset) -> frozenset | None:
+    return state if matches(given, own_view(state, written)) == [seen] else None
+
+
 def conflicts(given: Article, ids: list[str], written: dict[int, Article],
               state: frozenset) -> frozenset | None:
-    found = matches(given, [row for row in state if row.id not in written] + [*written.values()])
+    found = matches(given, own_view(state, written))
     named_rightly = given.tenant or {str(row.id) for row in found} == set(ids)
     return state if len(found) > 1 and named_rightly else None
 
@@ -233,12 +246,10 @@ def deletes(seen: Article, state: frozenset) -> frozenset | None:
 def upserts(given: Article, effect: str, action: str | None, seen: Article | None,
             state: frozenset) -> frozenset | None:
     found = matches(given, state)
-    if len(found) > 1 or seen is None:
+    if len(found) > 1 or seen is None or (found and effect == "get or create"):
         return None
     if not found:
         row = given._replace(id=seen.id)
-    elif effect == "get or create":
-        row = found[0]
     else:
         document = dict(found[0].document) | dict(given.document)
         row = given._replace(id=found[0].id, document=frozenset(document.items()))

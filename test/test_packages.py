@@ -58,7 +58,7 @@ class PackagesTest(unittest.TestCase):
         run("git", "clone", (self.work / "origin.git").as_uri(), self.checkout)
 
     def assert_installs(self, *commands):
-        # Four builds are slow enough without optimization.
+        # Three builds are slow enough without optimization.
         script = " && ".join(("export COPT=-O0 MAKEFLAGS=-j2", *commands))
         run(SCRIPTS / "with-server", "--install", script,
             sys.executable, "-m", "unittest", "test_packages.InstalledTest", cwd=self.work)
@@ -66,21 +66,22 @@ class PackagesTest(unittest.TestCase):
     def test_git_clone_and_make_install(self):
         self.assert_installs("cd checkout", "make", "make install")
 
-    def test_cmake_install(self):
+    def test_cmake_install_and_ctest(self):
         self.assert_installs(
             'cmake -S checkout -B cmake -DCMAKE_BUILD_TYPE=Debug -DPG_CONFIG="$PG_CONFIG"',
             "cmake --build cmake", "cmake --install cmake")
         self.assertTrue((self.work / "cmake/compile_commands.json").is_file())
-        self.assertRegex(run("ctest", "--test-dir", self.work / "cmake", "--show-only"),
-                         r"#1: regress\n.*#2: isolation\n")
+        self.assertIn("0 tests failed out of 2",
+                      run("ctest", "--test-dir", self.work / "cmake", "--output-on-failure"))
 
     def test_dist_and_pgxn_install(self):
         run("make", "dist", cwd=self.checkout)
         archive = self.checkout / f"article_upsert-{VERSION}.zip"
         with zipfile.ZipFile(archive) as contents:
             self.assertIn(f"article_upsert-{VERSION}/META.json", contents.namelist())
+        # pgxn ignores DESTDIR when it decides that it needs sudo, so env stands in for that.
         self.assert_installs(
-            f'pgxn install --nosudo --pg_config "$PG_CONFIG" {shlex.quote(str(archive))}')
+            f'pgxn install --sudo=env --pg_config "$PG_CONFIG" {shlex.quote(str(archive))}')
 
     def test_deb(self):
         # From the working tree, whose build is up to date.

@@ -1,0 +1,74 @@
+"""How a batch's time and memory grow with its input, and how batches get on with each other."""
+
+import re
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from batches import KEYS
+from calls import pgbench
+from comparison import ARTICLES, prepare
+from support import Database
+
+# What the nth row's key and title are, how many rows are rejected, and the smaller size.
+INPUTS = {
+    "new rows": ("n", "'Title'", 0, 100_000),
+    "1% violate NOT NULL": ("n", "CASE WHEN n % 100 > 0 THEN 'Title' END", 0.01, 100_000),
+    "all violate NOT NULL": ("n", "NULL::text", 1, 100_000),
+    "one key, never changed": ("0", "'Title'", 0, 100_000),
+    "one key, changed by every row": ("0", "'Title ' || n", 0, 10_000),
+}
+
+OVERLAPPING = f"""
+\\set newest :n / 2
+\\set n :n + 1
+SELECT count(*) FROM upsert_rows('articles', (
+  SELECT jsonb_agg(jsonb_build_object('external_key', 'feed-' || k, 'slug', 'slug-' || k,
+                                      'title', random()::text))
+  FROM (SELECT CASE WHEN n <= 15 THEN (random() * 99)::int
+                    ELSE 100 + 10 * :newest::int + (random() * 9)::int END
+        FROM generate_series(1, 20) AS n ORDER BY random()) AS keys (k)), {KEYS});"""
+
+
+def private_megabytes(pid: int) -> float:
+    return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
+def load(database: Database, key: str, title: str, rejected: float, rows: int) -> tuple:
+    """Seconds and peak private memory, in a new backend and on a table analysed while empty."""
+    with database.connect() as connection:
+        prepare(connection, ARTICLES.format(rows=0) + f"""
+            DROP TABLE IF EXISTS stage;
+            CREATE TABLE stage AS
+            SELECT 'feed-' || {key} AS external_key, 'slug-' || {key} AS slug, {title} AS title
+            FROM generate_series(1, {rows}) AS n ORDER BY md5(n::text)""")
+
+    with database.connect() as connection, ThreadPoolExecutor() as pool:
+        def call() -> float:
+            start = time.perf_counter()
+            counts = connection.execute(f"""
+                SELECT count(*), count(error)
+                FROM upsert_from('articles', 'stage', {KEYS}, max_rejects => -1)""").fetchone()
+            assert counts == (rows, rows * rejected), counts
+            return time.perf_counter() - start
+
+        pid, peak = connection.info.backend_pid, 0.0
+        seconds = pool.submit(call)
+        while not seconds.done():
+            peak = max(peak, private_megabytes(pid))
+            time.sleep(0.01)
+        return seconds.result(), peak
+
+
+def report(database: Database) -> Iterator[str]:
+    yield ("| Input | Rows | Seconds | 10 times the rows | Growth | Peak private memory |\n"
+           "|---|--:|--:|--:|--:|--:|")
+    for name, (*shape, rows) in INPUTS.items():
+        (small, _), (large, peak) = (load(database, *shape, size) for size in (rows, 10 * rows))
+        yield (f"| {name} | {rows:,} | {small:.2f} | {large:.1f} | {large / small:.1f} "
+               f"| {peak:.0f} MB |")
+
+    prepare(database.connect(), ARTICLES.format(rows=100))
+    batches = pgbench(database, OVERLAPPING, 8, "--time=10").rows
+    yield f"\n8 clients finished {batches:,} overlapping batches of 20 rows in 10 s, with no error."

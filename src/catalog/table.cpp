@@ -42,6 +42,8 @@ void describe_columns(Table& table, Relation relation) {
             .default_value = reinterpret_cast<Expr*>(default_value),
         };
         table.live.add(i);
+        if (attribute->attidentity == ATTRIBUTE_IDENTITY_ALWAYS)
+            table.always_identity.add(i);
         if (attribute->attgenerated != '\0') {
             table.generated.add(i);
         } else if (default_value != nullptr) {

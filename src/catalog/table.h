@@ -81,6 +81,7 @@ struct Table {
 
     ColumnSet live;
     ColumnSet generated;
+    ColumnSet always_identity;
     ColumnSet with_default;
     ColumnSet with_volatile_default;
     ColumnSet primary_key;

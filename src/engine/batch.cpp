@@ -28,13 +28,14 @@ public:
                            call_.table.name);
         };
         with_error_context(show_position, [&] {
-            source([&](size_t count, FunctionRef<Incoming(size_t)> convert) {
+            source([&](size_t count, FunctionRef<Incoming(size_t)> convert, bool is_last) {
                 for (size_t next = 0; (next = read(next, count, convert)) < count;)
                     write_chunk();
+                if (is_last && rows_written_ == 0)
+                    locks_.queue_by_keys(functions_, elements(chunk_));
+                if (is_last)
+                    write_chunk();
             });
-            if (rows_written_ == 0)
-                locks_.queue_by_keys(functions_, elements(chunk_));
-            write_chunk();
         });
     }
 

@@ -6,8 +6,10 @@
 namespace article_upsert {
 
 // Is offered some further rows, of which "convert" types the one at the given index. The result
-// must be in the memory context that is current then.
-using RowSink = FunctionRef<void(size_t count, FunctionRef<Incoming(size_t)> convert)>;
+// must be in the memory context that is current then. All rows are written when the last offer
+// returns.
+using RowSink =
+    FunctionRef<void(size_t count, FunctionRef<Incoming(size_t)> convert, bool is_last)>;
 
 // Offers the whole input, from its start, and may be asked to do so again.
 using RowSource = FunctionRef<void(RowSink)>;

@@ -102,8 +102,11 @@ Outcome update_row(Call& call, const Sought& sought, const Match& locked,
 
 ColumnSet read_after_update(const Call& call) {
     const ColumnSet& reported = call.request.reported;
-    return call.table.has_before_trigger || reported.overlaps(call.table.generated) ? reported
-                                                                                    : ColumnSet();
+    // A partition can generate a column that its parent does not.
+    return call.table.has_before_trigger || call.table.is_partitioned ||
+                   reported.overlaps(call.table.generated)
+               ? reported
+               : ColumnSet();
 }
 
 void report_read_only_row(const Table& table) {

@@ -91,8 +91,9 @@ void JsonRows::offer_elements(Jsonb* array, RowSink sink) {
         size_t count = std::min(left, offered.size());
         for (JsonbValue& element : offered.first(count))
             JsonbIteratorNext(&iterator, &element, true);
-        sink(count, [&](size_t i) { return convert(offered[i]); });
         left -= count;
+        sink(
+            count, [&](size_t i) { return convert(offered[i]); }, left == 0);
     }
 }
 

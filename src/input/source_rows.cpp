@@ -109,19 +109,19 @@ void offer_source_rows(Call& call, const SourceSpec& spec, RowSink sink) {
     const char* query = source_query(call.table, source, spec.order_by, columns);
     Portal cursor = SPI_cursor_open_with_args(nullptr, query, 0, nullptr, nullptr, nullptr, false,
                                               CURSOR_OPT_NO_SCROLL);
-    // So that a trigger cannot close it.
+    // While it is open, no trigger can take away the toasted values that rows point to.
     PinPortal(cursor);
     MemoryContextSwitchTo(context);
-    // Rows point into it until their chunk is written, which may be after this function.
-    auto* converter = make<RowConverter>(call, elements(columns),
-                                         CreateTupleDescCopy(cursor->tupDesc), spec.skip_nulls);
+    RowConverter converter(call, elements(columns), cursor->tupDesc, spec.skip_nulls);
 
     for (size_t count = rows_per_offer; count == rows_per_offer;) {
         SPI_cursor_fetch(cursor, true, rows_per_offer);
         MemoryContextSwitchTo(context);
         SPITupleTable* fetched = SPI_tuptable;
         count = SPI_processed;
-        sink(count, [&](size_t i) { return converter->convert(fetched->vals[i]); });
+        sink(
+            count, [&](size_t i) { return converter.convert(fetched->vals[i]); },
+            count < rows_per_offer);
         SPI_freetuptable(fetched);
     }
 

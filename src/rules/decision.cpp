@@ -123,6 +123,14 @@ Value value_on_insert(const Request& request, Evaluator& evaluator, const Incomi
 }
 
 Decision decide_insert(const Request& request, Evaluator& evaluator, const Incoming& input) {
+    // The server's own hint would ask for a clause that no caller can write.
+    if (const Table& table = request.table; input.given->overlaps(table.always_identity))
+        ereport(ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
+                errmsg("cannot insert a value into identity column \"%s\"",
+                       table.column_name((*input.given & table.always_identity).first())),
+                errdetail("No row matches, and the column is GENERATED ALWAYS."),
+                errhint("Leave the field out of new rows, or use skip_nulls if it is null."));
+
     Decision decision = {Action::inserted, *input.given | request.touched, input.row};
     if (request.merged.empty() && request.touched.empty())
         return decision;

@@ -98,8 +98,10 @@ void resolve_write_rules(Request& request, const Options& options) {
         reader.forbid(request.set_once | versioned, "insert_only");
         request.kept = table.live;
     }
-    if (!request.choice.updates_primary_key)
+    if (!request.choice.updates_primary_key) {
+        reader.forbid(table.primary_key & (versioned | request.touched), "the primary key");
         request.kept |= table.primary_key;
+    }
     request.not_as_given = request.kept | request.merged | request.touched;
 
     for (int column : request.merged)

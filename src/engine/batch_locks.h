@@ -4,6 +4,7 @@
 
 #include "engine/batch_row.h"
 #include "engine/key_functions.h"
+#include "pg/deadlocks.h"
 
 namespace article_upsert {
 
@@ -32,7 +33,7 @@ private:
 
     Oid table_;
     // A batch that waited for us could hold one of these locks, and would deadlock with us.
-    bool has_written_ = TransactionIdIsValid(GetTopTransactionIdIfAny());
+    bool has_written_ = transaction_has_written();
     Vector<Held> held_;
 };
 

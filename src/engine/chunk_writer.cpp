@@ -1,6 +1,5 @@
 #include "engine/chunk_writer.h"
 
-#include "engine/retry_policy.h"
 #include "engine/set_upsert.h"
 #include "engine/single_row.h"
 #include "pg/errors.h"
@@ -65,7 +64,7 @@ size_t ChunkWriter::write_alone(const BatchRow& row) {
 }
 
 size_t ChunkWriter::write_together(std::span<const BatchRow> rows) {
-    SetHistory history;
+    SetHistory history = {.expects_few_writes = had_few_writes_};
     std::span<const Step> steps;
 
     for (int attempt = 0; steps.empty() && attempt < max_set_attempts; attempt++) {
@@ -84,8 +83,12 @@ size_t ChunkWriter::write_together(std::span<const BatchRow> rows) {
             break;
     }
 
-    for (const Step& step : steps)
+    size_t kept = 0;
+    for (const Step& step : steps) {
         tally_.add(step.row->position, step.outcome);
+        kept += step.outcome.action == Action::unchanged || step.outcome.action == Action::stale;
+    }
+    had_few_writes_ = kept > steps.size() / 2;
     adapt(rows.size(), steps.size());
     return steps.size();
 }

@@ -27,6 +27,7 @@ private:
     Tally& tally_;
     Blame& blame_;
     MemoryContext scratch_ = make_context("article_upsert rows in hand");
+    bool had_few_writes_ = false;  // in the last set
     size_t window_ = PG_INT32_MAX; // the most rows that the next set may have
     size_t rows_alone_ = 0;        // to write before a set is tried again
     size_t patience_ = min_window; // what rows_alone_ becomes when sets keep failing

@@ -59,7 +59,7 @@ int KeyFunctions::compare_shards(const Probe& a, const Probe& b) const {
 }
 
 int KeyFunctions::compare(const Probe& a, const Probe& b) const {
-    if (int order = compare_shards(a, b))
+    if (int order = a.distribution_value.isnull ? 0 : compare_shards(a, b))
         return order;
     if (a.sought.empty() || b.sought.empty())
         return int{b.sought.empty()} - int{a.sought.empty()};

@@ -10,6 +10,10 @@ constexpr int max_unexplained_elsewhere = 2;
 // Another node does not say which index it was, and the attempts are further apart.
 constexpr int max_unexplained_remotely = 20;
 
+// Giving up the row ends a deadlock, unless that is about a row that was written earlier.
+constexpr int max_deadlocks = 20;
+constexpr int max_deadlocks_after_writes = 1;
+
 // The violated index, and those of partitioned tables that it is a part of.
 List* violated_indexes(const ErrorData& violation) {
     if (violation.schema_name == nullptr || violation.constraint_name == nullptr)
@@ -42,8 +46,9 @@ void RetryPolicy::allow_restart_after(ErrorData& error, const std::optional<Deci
         restarts = !write && rows_can_move(call_);
         break;
     case ERRCODE_T_R_DEADLOCK_DETECTED:
-        // Giving up the row may have been all that it took. A batch recovers as a whole.
-        restarts = write && !call_.is_batch && !std::exchange(has_deadlocked_, true);
+        // A batch recovers as a whole.
+        restarts = write && !call_.is_batch &&
+                   deadlocks_++ < (had_written_ ? max_deadlocks_after_writes : max_deadlocks);
         break;
     case ERRCODE_UNIQUE_VIOLATION:
     case ERRCODE_EXCLUSION_VIOLATION:

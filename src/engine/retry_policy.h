@@ -2,13 +2,9 @@
 #pragma once
 
 #include "engine/row_statements.h"
+#include "pg/deadlocks.h"
 
 namespace article_upsert {
-
-// Locking a row that has just left its partition fails, even at READ COMMITTED.
-inline bool rows_can_move(const Call& call) {
-    return call.table.is_partitioned && call.can_race && !IsolationUsesXactSnapshot();
-}
 
 class RetryPolicy {
 public:
@@ -30,7 +26,8 @@ private:
     const Sought& sought_;
     std::optional<RowVersion> last_found_; // a blank version for no row
     int unexplained_ = 0;
-    bool has_deadlocked_ = false;
+    int deadlocks_ = 0;
+    bool had_written_ = transaction_has_written(); // before this row
 };
 
 } // namespace article_upsert

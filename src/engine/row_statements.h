@@ -19,6 +19,17 @@ Match* select_rows(Call& call, const Sought& sought, Verb verb, const KeySet& ke
 // Whether no second row can match, even once this one is locked.
 bool is_sole_match(const Call& call, const Sought& sought, const Match& match);
 
+// Locking a row that has just left its partition fails, even at READ COMMITTED.
+inline bool rows_can_move(const Call& call) {
+    return call.table.is_partitioned && call.can_race && !IsolationUsesXactSnapshot();
+}
+
+// Whether Verb::lock_if_free may come before any lookup: a row that matches all these keys then
+// proves that there is no second one.
+inline bool can_lock_at_once(const Call& call, const KeySet& keys) {
+    return !rows_can_move(call) && call.request.single_row_keys.includes(keys);
+}
+
 // What to do about the rows that a lookup found. Raises every error that needs no write.
 Decision decide(Call& call, const Sought& sought, const Match* matches);
 

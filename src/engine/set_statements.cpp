@@ -37,6 +37,10 @@ ColumnSet written_by_any(Steps steps) {
     return written;
 }
 
+KeySet sought_keys(const Step& step) {
+    return step.sought().probe.sought;
+}
+
 void keep_row(Step& step, const Fetched& row) {
     step.outcome.row = row.columns;
 }
@@ -90,6 +94,18 @@ uint64 SetStatements::run_by_keys(StatementKind kind, Steps steps,
     return processed;
 }
 
+void SetStatements::lock_if_free(Steps steps, const ColumnSet& read) {
+    auto may_try = [&](const Step& step) {
+        return !sought_keys(step).empty() && can_lock_at_once(call_, sought_keys(step));
+    };
+    run_by_keys({.verb = Verb::lock_if_free, .read = read}, filter(steps, may_try), &sought_keys,
+                [](Step& step, const Fetched& found) {
+                    add_match(step.matches, found);
+                    step.matches->keys = sought_keys(step);
+                    step.is_confirmed = true;
+                });
+}
+
 void SetStatements::look_up(Steps steps, const ColumnSet& read) {
     for (Step* step : steps)
         step->matches = nullptr;
@@ -97,10 +113,10 @@ void SetStatements::look_up(Steps steps, const ColumnSet& read) {
 
     // Another node takes a snapshot for each statement.
     if (call_.table.is_remote) {
-        auto sought = [](const Step& step) { return step.sought().probe.sought; };
+
         run_by_keys({.verb = Verb::look_up, .read = read},
-                    filter(steps, [&](const Step& step) { return !sought(step).empty(); }), sought,
-                    keep_match);
+                    filter(steps, [&](const Step& step) { return !sought_keys(step).empty(); }),
+                    &sought_keys, keep_match);
         return;
     }
 

@@ -35,6 +35,9 @@ class SetStatements {
 public:
     SetStatements(Call& call, const KeyFunctions& functions) : call_(call), functions_(functions) {}
 
+    // Confirms the steps whose keys all match one row that can be locked without waiting.
+    void lock_if_free(Steps steps, const ColumnSet& read);
+
     // Replaces the matches of each step, reading these columns.
     void look_up(Steps steps, const ColumnSet& read);
 

@@ -38,7 +38,11 @@ public:
     }
 
     std::span<const Step> run(SetHistory& history) {
-        statements_.look_up(elements(sorted_), read_);
+        // Rows that stay as they are then take one statement, not two. The order of waits suffers,
+        // but only a batch that already holds an earlier set's locks gets here.
+        if (history.expects_few_writes)
+            statements_.lock_if_free(elements(sorted_), read_);
+        statements_.look_up(where([](const Step& step) { return !step.is_confirmed; }), read_);
         steps_ = steps_.first(plan());
 
         Steps inserts =
@@ -130,7 +134,7 @@ private:
     // The UPDATE itself locks each row and checks its version, which may be all that is needed.
     bool updates_lock_enough() const {
         return std::all_of(steps_.begin(), steps_.end(), [&](const Step& step) {
-            return !is_matched(step) ||
+            return !is_matched(step) || step.is_confirmed ||
                    (step.outcome.action == Action::updated && !must_keep_order(step) &&
                     is_sole_match(call_, step.sought(), *step.matches));
         });

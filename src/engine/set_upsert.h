@@ -6,8 +6,9 @@
 
 namespace article_upsert {
 
-// What earlier attempts at the same rows have shown.
+// What earlier sets, and earlier attempts at this one, have shown.
 struct SetHistory {
+    bool expects_few_writes = false;
     bool met_other_writer = false;
     size_t planned_inserts = 0; // by the latest attempt
     bool collided = false;      // in a unique index, in the latest attempt

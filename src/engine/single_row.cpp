@@ -49,10 +49,9 @@ private:
         return update_after_waiting(*matches);
     }
 
-    // The usual update: a row that matches every key proves that there is no second one.
+    // The usual update.
     Attempt update_if_free() {
-        if (std::exchange(has_tried_free_row_, true) || rows_can_move(call_) ||
-            !call_.request.single_row_keys.includes(keys_))
+        if (std::exchange(has_tried_free_row_, true) || !can_lock_at_once(call_, keys_))
             return std::nullopt;
 
         const Match* locked = select_rows(call_, sought_, Verb::lock_if_free, keys_);

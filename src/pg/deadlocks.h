@@ -4,6 +4,11 @@
 
 namespace article_upsert {
 
+// If not, it holds no row that anybody could be waiting for.
+inline bool transaction_has_written() {
+    return TransactionIdIsValid(GetTopTransactionIdIfAny());
+}
+
 // Runs body, looking for a deadlock twice per deadlock_timeout whenever it waits for a lock.
 //
 // The server looks only once in each wait, and trusts whoever closes a cycle later to break it.

@@ -17,7 +17,7 @@ public:
         case Verb::look_up_first:
             return for_each_input(&SqlWriter::look_up_first);
         case Verb::lock_if_free:
-            return lock("FOR NO KEY UPDATE SKIP LOCKED");
+            return kind_.for_set ? for_each_input(&SqlWriter::lock_if_free) : lock_if_free();
         case Verb::lock:
             return kind_.for_set ? for_each_input(&SqlWriter::lock_again)
                                  : lock("FOR NO KEY UPDATE");
@@ -76,6 +76,8 @@ private:
         return psprintf("SELECT %s FROM %s WHERE %s %s", row, target(), matches(kind_.keys),
                         clause);
     }
+
+    const char* lock_if_free() { return lock("FOR NO KEY UPDATE SKIP LOCKED"); }
 
     const char* lock_again() {
         const char* row = stored_row();

@@ -17,7 +17,8 @@ STAGE = f"""
     DROP TABLE IF EXISTS stage, documents;
     CREATE TABLE stage AS
     SELECT 'feed-' || k AS external_key, 'slug-' || k AS slug,
-           CASE WHEN n % 100 < {{new}} + {{changed}} THEN 'New title ' ELSE 'Title ' END || k AS title
+           CASE WHEN n % 100 < {{new}} + {{changed}} THEN 'New title ' ELSE 'Title ' END || k
+             AS title
     FROM generate_series(0, {ROWS - 1}) AS n,
       LATERAL (SELECT 3 * n + CASE WHEN n % 100 < {{new}} THEN {STORED} ELSE 0 END) AS keys (k)
     ORDER BY md5(n::text);"""

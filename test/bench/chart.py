@@ -22,7 +22,8 @@ def draw(comparisons: Sequence[Comparison], title: str) -> str:
             f'<text x="{LABEL_WIDTH - 8}" y="{top + 14}" text-anchor="end">'
             f'{escape(comparison.work)}</text>',
             f'<rect x="{LABEL_WIDTH}" y="{top}" width="{length:.0f}" height="18" fill="#336791"/>',
-            f'<text x="{LABEL_WIDTH + 6}" y="{top + 14}" fill="white">{comparison.ratio:.2f}</text>']
+            f'<text x="{LABEL_WIDTH + 6}" y="{top + 14}" fill="white">'
+            f'{comparison.ratio:.2f}</text>']
 
     even = round(LABEL_WIDTH + unit)
     parts += [f'<path d="M{even} {LINE + 6}V{height - LINE - 8}" stroke="#c04000"/>',

@@ -52,7 +52,9 @@ class CitusTest(DatabaseTest):
         """The shards and the text of what a query sends to other nodes."""
         commands = []
         self.connection.add_notice_handler(lambda notice: commands.append(notice.message_primary))
-        self.execute(f"SET citus.log_remote_commands = on; {query}; RESET citus.log_remote_commands")
+        self.execute("SET citus.log_remote_commands = on")
+        self.execute(query)
+        self.execute("RESET citus.log_remote_commands")
         return set(re.findall(r"items_(\d+)", " ".join(commands))), commands
 
 
@@ -166,10 +168,8 @@ class RoutingTest(CitusTest):
 
     def test_a_row_stays_locked_where_citus_sees_no_transaction(self):
         self.execute(DISTRIBUTED.definition + "SET citus.function_opens_transaction_block = off;"
-                     "CREATE TABLE items (); SELECT merge_config_key('s', 'k', 'a', '1')")
-        _, commands = self.remote_commands("SELECT 1")
-        self.execute("SET citus.log_remote_commands = on")
-        self.execute("SELECT merge_config_key('s', 'k', 'a', '2')")
+                     "SELECT merge_config_key('s', 'k', 'a', '1')")
+        _, commands = self.remote_commands("SELECT merge_config_key('s', 'k', 'a', '2')")
         self.assertRegex(" ".join(commands), r"(?s)BEGIN.*FOR NO KEY UPDATE.*UPDATE.*COMMIT")
 
 
@@ -186,8 +186,9 @@ class SameAsOneServerTest(CitusTest):
             expected = []
             for row in rows:
                 try:
-                    expected += self.rows(f"SELECT {result} FROM upsert_row('local', %s, {options})",
-                                          [json.dumps(row)])
+                    expected += self.rows(
+                        f"SELECT {result} FROM upsert_row('local', %s, {options})",
+                        [json.dumps(row)])
                 except psycopg.Error as error:
                     expected.append((error.sqlstate, None))
             self.assertEqual(self.rows(
@@ -210,7 +211,8 @@ class SameAsOneServerTest(CitusTest):
 
 
 def random_item(dice):
-    fields = {"code": f"c{dice.randrange(40)}", "email": dice.choice("eE") + str(dice.randrange(40)),
+    fields = {"code": f"c{dice.randrange(40)}",
+              "email": dice.choice("eE") + str(dice.randrange(40)),
               "phone": dice.choice([None, str(dice.randrange(300))]),
               "name": dice.choice(["a", "b"] * 10 + [None]), "tags": [dice.choice("ab")],
               "attrs": {dice.choice("ab"): dice.randrange(2)}, "gone": dice.random() < 0.1}

@@ -1,7 +1,7 @@
 """upsert_row against a model, and batches against upsert_row."""
 
 from stress import batch_cases, batches, puzzles, single_calls
-from stress.settings import SCALE, scaled
+from stress.settings import SCALE, SEED, scaled
 from support import DatabaseTest
 
 ACTIONS = {"inserted", "updated", "unchanged", "stale"}
@@ -10,7 +10,8 @@ REFUSALS = {"23U01", "23U02", "22004", "23502", "23505", "23514", "22P02", "2200
 
 class ModelTest(DatabaseTest):
     def assertReached(self, outcomes, wanted):
-        if SCALE >= 1:
+        """Keeps the generators honest. Another seed or a smaller run may miss something."""
+        if SCALE >= 1 and SEED == 1:
             self.assertLessEqual(wanted, set(+outcomes))
 
     def test_single_calls_do_what_the_model_does(self):
@@ -31,8 +32,8 @@ class ModelTest(DatabaseTest):
         self.assertGreater(outcomes["set-based"], outcomes["batches"] / 10)
 
     def test_batches_of_several_chunks_equal_single_calls(self):
-        for profile in (batch_cases.LONG, batch_cases.WIDE):
-            outcomes = batches.check(self.connection, scaled(2), profile)
+        for profile, tables in ((batch_cases.LONG, 2), (batch_cases.WIDE, 4)):
+            outcomes = batches.check(self.connection, scaled(tables), profile)
             self.assertReached(outcomes, {"inserted", "updated", "set-based"})
 
     def test_a_rejected_row_does_not_find_a_row_that_a_later_one_inserts(self):

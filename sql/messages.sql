@@ -61,6 +61,8 @@ SELECT error_of($$ upsert_rows('t', '{}', '{id}') $$);  -- 22023, HINT, JSON.str
 SELECT error_of($$ upsert_rows('t', '"[]"', '{id}') $$);  -- 22023, HINT
 SELECT error_of($$ upsert_row('t', '{"id": 2, "doc": "{}"}', '{id}', merge => '{doc}') $$);  -- 22023, HINT
 SELECT error_of($$ upsert_row('t', '{"id": 1, "doc": {}}', '{id}', merge => '{doc}') $$);  -- 22023, HINT
+CREATE TABLE counted (id int GENERATED ALWAYS AS IDENTITY, email text UNIQUE);
+SELECT error_of($$ upsert_row('counted', '{"id": null, "email": "a"}', '{email}') $$);  -- 428C9, HINT, skip_nulls
 
 -- A value that does not convert is blamed on its column.
 \set VERBOSITY default

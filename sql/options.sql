@@ -120,6 +120,13 @@ SELECT action FROM upsert_row('t', :row, '{k}', insert_only => '{at}', touch => 
 SELECT action FROM upsert_row('t', :row, '{k}', insert_only => '{j}', merge => '{j}');  -- 22023
 SELECT action FROM upsert_row('t', :row, '{k}', merge => '{j}', merge_shallow => '{j}');  -- 22023
 
+-- Nor can a primary key that updates leave alone hold a version or be touched.
+CREATE TABLE events (id int, n int, code text UNIQUE, PRIMARY KEY (id, n));
+\set event '''{"id": 1, "n": 1, "code": "a"}'''
+SELECT action FROM upsert_row('events', :event, '{code}', version => 'n');  -- 22023
+SELECT action FROM upsert_row('events', :event, '{code}', touch => '{n}');  -- 22023
+SELECT action FROM upsert_row('events', :event, '{code,events_pkey}', version => 'n');  -- inserted
+
 -- The options in their positions.
 SELECT action, record
 FROM upsert_row('t', '{"k": 1, "a": "x", "b": "y", "j": {"z": 1}, "n": 1, "u": null}', '{k}',

@@ -117,4 +117,9 @@ SELECT action FROM upsert_row('victim', '{"k": 1}', '{k}');  -- 55006
 CREATE OR REPLACE TRIGGER run AFTER INSERT ON victim EXECUTE FUNCTION run('ALTER TABLE victim DROP v');
 SELECT action FROM upsert_rows('victim', '[{"k": 1}, {"k": 2, "v": "x"}]', '{k}');  -- 55006
 
+-- Nor take away the source, whose large values are read only as they are written.
+CREATE TABLE source AS SELECT generate_series(1, 2) AS k;
+CREATE OR REPLACE TRIGGER run AFTER INSERT ON victim EXECUTE FUNCTION run('TRUNCATE source');
+SELECT action FROM upsert_from('victim', 'source', '{k}');  -- 55006
+
 DROP SCHEMA triggers CASCADE;

@@ -22,6 +22,7 @@ session other
 setup { BEGIN; }
 step edit_1 { UPDATE t SET doc = doc('other') WHERE a = 1; }
 step edit_2 { UPDATE t SET doc = doc('other') WHERE a = 2; }
+step delete_7 { DELETE FROM t WHERE a = 7; }
 step delete_2 { DELETE FROM t WHERE a = 2; }
 step rekey_2 { UPDATE t SET a = 9, b = 9 WHERE a = 2; }
 step insert_3 { INSERT INTO t VALUES (9, 3, doc('other')); }
@@ -42,6 +43,11 @@ step all_differ { SELECT * FROM put((1, 1, doc('y'))::t, (2, 2, doc('y'))::t); }
 step reversed { SELECT * FROM put((2, 2, doc('y'))::t, (1, 1, doc('y'))::t); }
 step rekey { SELECT * FROM put((1, 4, NULL)::t, (2, 5, NULL)::t); }
 step keep_2 { SELECT * FROM put((1, 1, NULL)::t, (2, 2, NULL)::t); }
+step two_sets
+{
+  SELECT * FROM put((1, 1, NULL)::t, (1, 1, NULL)::t, (1, 1, NULL)::t, (3, 3, NULL)::t,
+                    (3, 3, doc('y'))::t, (2, 2, doc('y'))::t, (7, 7, NULL)::t);
+}
 step keep_b
 {
   SELECT coalesce(error->>'code', action) AS outcome
@@ -72,6 +78,11 @@ permutation rr edit_2 all_differ commit done
 
 # Unchanged rows stay locked until the caller's transaction ends.
 permutation rc keep_2 delete_2 done commit
+
+# A repeat starts a second set. After mostly unchanged rows, that one locks what is free as it
+# looks it up, and still waits for what is not.
+permutation rc edit_2 two_sets commit done
+permutation rc two_sets delete_7 done commit
 
 # A matched row is deleted, or gives up its keys: inserted.
 permutation rc delete_2 batch commit done

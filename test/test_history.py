@@ -29,6 +29,10 @@ class HistoryTest(DatabaseTest):
                 with self.subTest(name, isolation=isolation):
                     self.check(mix, 1200 // mix.batch_sizes[0], isolation=isolation)
 
+    def test_batches_that_lock_as_they_look_up(self):
+        outcomes = self.check(history.FAMILIAR_BATCHES, 300)
+        self.assertGreater(outcomes["unchanged"], outcomes["updated"])
+
     def test_other_tables(self):
         for name, shape in shapes.OTHERS.items():
             for mix in (history.SINGLES, history.BATCHES, history.SAVES):

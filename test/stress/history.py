@@ -50,6 +50,9 @@ BATCHES = Mix([BATCH_CALLS + [op.delete_article]] * 4, keys=6)
 # Small batches queue for their keys. Large ones do not, nor do those that follow a write.
 LARGE_BATCHES = Mix([BATCH_CALLS] * 3 + [[op.delete_many_articles]], keys=200, may_deadlock=True,
                     batch_sizes=range(33, 40), operations_per_round=2)
+FAMILIAR_BATCHES = Mix([[op.upsert_familiar_rows]] * 3 + [[op.upsert_row, op.delete_article]],
+                       keys=50, may_deadlock=True, batch_sizes=range(33, 40),
+                       operations_per_round=2)
 EVERYTHING = Mix([SINGLE_CALLS + BATCH_CALLS + [op.upsert_rows_after_write, op.get_or_create_rows]
                   + [op.insert_article, op.update_article] + [op.delete_article] * 3] * 6,
                  keys=4, may_deadlock=True)
@@ -57,7 +60,8 @@ SAVES = Mix([MERGES * 3 + [op.delete_setting]] * 8, keys=2, table="school_config
 ALL_SAVES = Mix([MERGES + [op.merge_rows, op.insert_setting, op.update_setting,
                            op.delete_setting]] * 6, table="school_configs", may_deadlock=True)
 MIXES = {"single calls": SINGLES, "batches": BATCHES, "large batches": LARGE_BATCHES,
-         "calls and plain writes": EVERYTHING, "saves": SAVES, "saves and plain writes": ALL_SAVES}
+         "mostly unchanged batches": FAMILIAR_BATCHES, "calls and plain writes": EVERYTHING,
+         "saves": SAVES, "saves and plain writes": ALL_SAVES}
 
 
 class Violation(AssertionError):

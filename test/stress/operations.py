@@ -46,6 +46,12 @@ class Client:
                        f"s{random.randrange(self.keys)}", f"{self.name}-{self.serial}",
                        frozenset([(self.name, self.serial)]))
 
+    def familiar_article(self) -> Article:
+        row = self.article()
+        if self.random.random() < 0.97:
+            row = row._replace(slug=row.external_key.replace("e", "s"), title="")
+        return row._replace(document=frozenset()) if self.random.random() < 0.75 else row
+
     def setting(self) -> Article:
         row = self.article()
         return row._replace(slug=row.external_key, title="")
@@ -121,10 +127,15 @@ def get_or_create(client: Client) -> Operation:
     return Operation(article_call(client, "upsert_row", data, KEEP), [row], "get or create")
 
 
-def upsert_rows(client: Client) -> Operation:
-    rows = client.several(client.article)
+def upsert_rows(client: Client, make: Callable[[], Article] | None = None) -> Operation:
+    rows = client.several(make or client.article)
     data = json_literal([client.article_fields(row) for row in rows])
     return Operation(article_call(client, "upsert_rows", data, REJECTING), rows)
+
+
+def upsert_familiar_rows(client: Client) -> Operation:
+    """After a run of mostly unchanged rows, a batch locks the next ones as it looks them up."""
+    return upsert_rows(client, client.familiar_article)
 
 
 def upsert_rows_after_write(client: Client) -> Operation:

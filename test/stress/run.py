@@ -15,8 +15,8 @@ from support import Database
 
 # Calls at READ COMMITTED. Each higher level and each other table adds a share of these.
 HISTORY_CALLS = {"single calls": 300_000, "batches": 20_000, "large batches": 2_000,
-                 "calls and plain writes": 60_000, "saves": 200_000,
-                 "saves and plain writes": 40_000}
+                 "mostly unchanged batches": 2_000, "calls and plain writes": 60_000,
+                 "saves": 200_000, "saves and plain writes": 40_000}
 
 
 def listed(outcomes: Counter, *names: str) -> str:

@@ -88,6 +88,13 @@ class LongBatchTest(DatabaseTest):
                 self.connection.execute(f"SET LOCAL {setting} = '20ms'; {CALL}")
         self.assertNothingWritten()
 
+    def test_unchanged_rows_of_every_chunk_are_locked(self):
+        self.value(CALL)
+        with self.connection.transaction():
+            self.assertEqual(self.value(f"{CALL} WHERE action = 'unchanged'"), ROWS)
+            free = self.other.execute("SELECT k FROM t FOR UPDATE SKIP LOCKED").fetchall()
+        self.assertEqual(free, [])
+
     def test_no_wait_for_an_open_batch_on_other_rows(self):
         self.other.execute("""BEGIN; SELECT upsert_rows('t', '[{"k": -1}, {"k": -2}]', '{k}')""")
         self.connection.execute("SET lock_timeout = '1ms'")

@@ -26,7 +26,8 @@ def send(connection: psycopg.Connection, query: str) -> Reply:
     """Goes straight to libpq: psycopg's cursors cost more than the calls under test."""
     try:
         result = connection.pgconn.exec_(query.encode())
-    except psycopg.OperationalError as error:
+    # psycopg takes libpq's lack of a result on a broken connection for a lack of memory.
+    except (psycopg.OperationalError, MemoryError) as error:
         return Reply([], "08006", str(error))
     if result.status == ExecStatus.FATAL_ERROR:
         code = result.error_field(DiagnosticField.SQLSTATE) or b"08006"

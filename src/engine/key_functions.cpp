@@ -58,19 +58,41 @@ int KeyFunctions::compare_shards(const Probe& a, const Probe& b) const {
     return compare_parts(a.distribution_value, b.distribution_value, shard_part_);
 }
 
-int KeyFunctions::compare(const Probe& a, const Probe& b) const {
-    if (int order = a.distribution_value.isnull ? 0 : compare_shards(a, b))
-        return order;
-    if (a.sought.empty() || b.sought.empty())
-        return int{b.sought.empty()} - int{a.sought.empty()};
-    int first = a.sought.first();
-    if (first != b.sought.first())
-        return first - b.sought.first();
+KeyFunctions::Sortable KeyFunctions::sortable(const Probe& probe, size_t number) const {
+    Sortable entry = {&probe, probe.distribution_value, shard_part_, static_cast<uint32>(number)};
+    if (entry.leading.isnull && !probe.sought.empty()) {
+        entry.leading_part = keys_[probe.sought.first()].first_part;
+        entry.leading = probe.parts[entry.leading_part];
+    }
+    return entry;
+}
 
-    for (int part = keys_[first].first_part; part < keys_[first].end_part(); part++)
-        if (int order = compare_parts(a.parts[part], b.parts[part], part))
+int KeyFunctions::compare(const Sortable& a, const Sortable& b) const {
+    if (a.leading_part != b.leading_part)
+        return a.leading_part - b.leading_part;
+    if (int order = compare_parts(a.leading, b.leading, a.leading_part))
+        return order;
+
+    auto first_key = [](const Probe& probe) {
+        return probe.sought.empty() ? -1 : probe.sought.first();
+    };
+    int key = first_key(*a.probe);
+    if (key != first_key(*b.probe) || key < 0)
+        return key - first_key(*b.probe);
+    for (int part = keys_[key].first_part; part < keys_[key].end_part(); part++)
+        if (int order = compare_parts(a.probe->parts[part], b.probe->parts[part], part))
             return order;
     return 0;
+}
+
+// Unlike std::sort, the server's stays in bounds if a user's operator class is inconsistent.
+void KeyFunctions::sort(std::span<Sortable> entries) const {
+    auto compare = [](const void* a, const void* b, void* self) {
+        return static_cast<const KeyFunctions*>(self)->compare(*static_cast<const Sortable*>(a),
+                                                               *static_cast<const Sortable*>(b));
+    };
+    qsort_arg(entries.data(), entries.size(), sizeof(Sortable), compare,
+              const_cast<KeyFunctions*>(this));
 }
 
 } // namespace article_upsert

@@ -17,8 +17,17 @@ public:
     uint64 hash_shard(const Probe& probe) const;
     int compare_shards(const Probe& a, const Probe& b) const;
 
-    // An order, by shard and first sought key, that is the same in every session.
-    int compare(const Probe& a, const Probe& b) const;
+    // Holds the value that mostly decides, since fetching it would be most of a comparison.
+    struct Sortable {
+        const Probe* probe;
+        Value leading;
+        int leading_part;
+        uint32 number; // the caller's
+    };
+    Sortable sortable(const Probe& probe, size_t number) const;
+
+    // By shard and first sought key, in an order that is the same in every session.
+    void sort(std::span<Sortable> entries) const;
 
 private:
     struct PartFunctions {
@@ -27,6 +36,7 @@ private:
         SortSupportData order;
     };
 
+    int compare(const Sortable& a, const Sortable& b) const;
     uint32 hash_part(Value value, int part) const;
     int compare_parts(Value a, Value b, int part) const;
 

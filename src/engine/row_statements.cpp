@@ -45,6 +45,16 @@ Match* select_rows(Call& call, const Sought& sought, Verb verb, const KeySet& ke
     return matches;
 }
 
+bool any_row_matches(Call& call, const Sought& sought) {
+    const KeySet& keys = sought.probe.sought;
+    return !keys.empty() &&
+           call.statements.run({.verb = Verb::exists,
+                                .keys = keys,
+                                .null_parts = null_parts(call.request, sought.probe, keys)},
+                               {.key_parts = sought.probe.parts},
+                               [](const Fetched& /*unused*/) {}) > 0;
+}
+
 bool is_sole_match(const Call& call, const Sought& sought, const Match& match) {
     return match.keys == sought.probe.sought && call.request.single_row_keys.includes(match.keys);
 }

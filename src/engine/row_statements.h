@@ -16,6 +16,8 @@ Sought make_sought(Call& call, const Incoming& input);
 // The rows that the keys match, or with a locking verb those that match all of them.
 Match* select_rows(Call& call, const Sought& sought, Verb verb, const KeySet& keys);
 
+bool any_row_matches(Call& call, const Sought& sought);
+
 // Whether no second row can match, even once this one is locked.
 bool is_sole_match(const Call& call, const Sought& sought, const Match& match);
 

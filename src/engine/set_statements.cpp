@@ -33,7 +33,7 @@ struct Compared {
 ColumnSet written_by_any(Steps steps) {
     ColumnSet written;
     for (const Step* step : steps)
-        written |= step->written;
+        written |= *step->written;
     return written;
 }
 
@@ -140,7 +140,7 @@ void SetStatements::look_up(Steps steps, const ColumnSet& read) {
 
 void SetStatements::insert(Steps steps) {
     // Leaving out a column that has no default is the same as writing its NULL.
-    auto overridden = [&](const Step& step) { return step.written & call_.table.with_default; };
+    auto overridden = [&](const Step& step) { return *step.written & call_.table.with_default; };
     for_each_group(steps, overridden, [&](const ColumnSet& /*unused*/, Steps group) {
         StatementKind kind = {
             .verb = Verb::insert, .written = written_by_any(group), .read = call_.request.reported};

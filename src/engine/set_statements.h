@@ -10,7 +10,7 @@ namespace article_upsert {
 struct Step {
     const BatchRow* row = nullptr;
     Match* matches = nullptr;
-    ColumnSet written = {};
+    const ColumnSet* written = nullptr;   // once decided; shared, to keep steps small
     Outcome outcome = {Action::rejected}; // its row is as decided until it is written
     std::optional<RowVersion> locked = std::nullopt;
     bool is_confirmed = false; // its match is locked, and known to be the only one
@@ -30,7 +30,7 @@ Steps filter(Steps steps, Test test) {
     return elements(chosen);
 }
 
-// Steps must come in the order of KeyFunctions::compare.
+// Steps must come in the order of KeyFunctions::sort.
 class SetStatements {
 public:
     SetStatements(Call& call, const KeyFunctions& functions) : call_(call), functions_(functions) {}

@@ -24,17 +24,22 @@ public:
         : call_(call), functions_(functions), statements_(call, functions), blame_(blame),
           steps_(make_array<Step>(rows.size())) {
         ColumnSet given;
-        sorted_.reserve(rows.size());
+        Vector<KeyFunctions::Sortable> order;
+        order.reserve(rows.size());
         for (size_t i = 0; i < rows.size(); i++) {
             steps_[i].row = &rows[i];
             steps_[i].outcome.error = rows[i].fault;
             if (rows[i].fault == nullptr) {
                 given |= *rows[i].sought.input.given;
-                sorted_.push_back(&steps_[i]);
+                order.push_back(functions.sortable(rows[i].sought.probe, i));
             }
         }
         read_ = call.request.needed_for(given);
-        sort_by_key();
+
+        functions.sort(elements(order));
+        sorted_.reserve(order.size());
+        for (const KeyFunctions::Sortable& entry : order)
+            sorted_.push_back(&steps_[entry.number]);
     }
 
     std::span<const Step> run(SetHistory& history) {
@@ -63,17 +68,6 @@ public:
     }
 
 private:
-    void sort_by_key() {
-        auto compare = [](const void* a, const void* b, void* functions) {
-            return static_cast<const KeyFunctions*>(functions)->compare(
-                (*static_cast<Step* const*>(a))->sought().probe,
-                (*static_cast<Step* const*>(b))->sought().probe);
-        };
-        // Unlike std::sort, this stays in bounds if a user's operator class is inconsistent.
-        qsort_arg(sorted_.data(), sorted_.size(), sizeof(Step*), compare,
-                  const_cast<KeyFunctions*>(&functions_));
-    }
-
     // The planned steps that pass the test, in key order.
     template <typename Test>
     Steps where(Test test) {
@@ -104,12 +98,14 @@ private:
                 call_.conflict = nullptr;
                 Decision decision = decide(call_, step.sought(), step.matches);
                 step.outcome = {decision.action, decision.row};
-                step.written = decision.written;
+                if (last_written_ == nullptr || *last_written_ != decision.written)
+                    last_written_ = make<ColumnSet>(decision.written);
+                step.written = last_written_;
             }
             if (i > 0 && cascades(step))
                 return false;
             if (step.outcome.action == Action::inserted || step.outcome.action == Action::updated)
-                independence.note_write(step.sought(), step.matches, step.written);
+                independence.note_write(step.sought(), step.matches, *step.written);
             return true;
         };
         size_t count =
@@ -122,13 +118,13 @@ private:
 
     bool cascades(const Step& step) const {
         return step.outcome.action == Action::updated &&
-               step.written.overlaps(call_.table.cascading);
+               step.written->overlaps(call_.table.cascading);
     }
 
     // Whether an update could collide with another of the set, or make room for it.
     bool must_keep_order(const Step& step) const {
-        return step.written.overlaps(call_.request.otherwise_unique) ||
-               !unforeseen_keys(call_.request, step.sought(), step.written).empty();
+        return step.written->overlaps(call_.request.otherwise_unique) ||
+               !unforeseen_keys(call_.request, step.sought(), *step.written).empty();
     }
 
     // The UPDATE itself locks each row and checks its version, which may be all that is needed.
@@ -197,7 +193,7 @@ private:
         for (Step& step : steps_)
             if (step.outcome.action == Action::updated && must_keep_order(step))
                 step.outcome = update_row(call_, step.sought(), *step.matches,
-                                          {Action::updated, step.written, step.outcome.row});
+                                          {Action::updated, *step.written, step.outcome.row});
 
         return statements_.update(where([&](const Step& step) {
             return step.outcome.action == Action::updated && !must_keep_order(step);
@@ -211,6 +207,7 @@ private:
     std::span<Step> steps_; // in input order
     Vector<Step*> sorted_;  // those with a usable input
     ColumnSet read_;
+    const ColumnSet* last_written_ = nullptr;
 };
 
 } // namespace

@@ -34,18 +34,19 @@ public:
 
 private:
     Attempt attempt() {
-        if (!call_.last_was_insert)
-            if (Attempt outcome = update_if_free())
-                return outcome;
+        // Inserts come in runs, and asking only whether a row is there is much cheaper.
+        if (std::exchange(call_.last_was_insert, false) && !any_row_matches(call_, sought_)) {
+            retries_.note_lookup(nullptr);
+            return insert(decide(call_, sought_, nullptr));
+        }
+        if (Attempt outcome = update_if_free())
+            return outcome;
 
         const Match* matches = select_rows(call_, sought_, Verb::look_up, keys_);
         retries_.note_lookup(matches);
         if (matches == nullptr || matches->next != nullptr)
             return insert(decide(call_, sought_, matches));
 
-        if (is_sole_match(call_, sought_, *matches))
-            if (Attempt outcome = update_if_free())
-                return outcome;
         return update_after_waiting(*matches);
     }
 

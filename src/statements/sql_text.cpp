@@ -12,6 +12,8 @@ public:
 
     const char* write() {
         switch (kind_.verb) {
+        case Verb::exists:
+            return exists();
         case Verb::look_up:
             return kind_.for_set ? for_each_input(&SqlWriter::look_up) : look_up();
         case Verb::look_up_first:
@@ -47,6 +49,13 @@ private:
         const char* separator_;
         StringInfo text_ = makeStringInfo();
     };
+
+    const char* exists() {
+        Joined branches(" UNION ALL ");
+        for (int key : kind_.keys)
+            branches.add(psprintf("SELECT FROM %s WHERE %s", target(), matches(KeySet::of(key))));
+        return branches.text();
+    }
 
     // One statement, so one snapshot: separate lookups would invent conflicts.
     const char* look_up() {

@@ -6,6 +6,7 @@
 namespace article_upsert {
 
 enum class Verb : uint8 {
+    exists,           // as look_up, but with no columns
     look_up,          // the rows that match any key
     look_up_first,    // for a set, those that match the first key, and whether they match all
     lock_if_free,     // the row that matches all keys, unless that means waiting

@@ -28,10 +28,10 @@ SELECT count(*), min(v) FROM t;  -- 7001|14003
 
 -- Each row takes the key that the one before gave up, across every border.
 TRUNCATE t;
-INSERT INTO t SELECT n, n FROM generate_series(1, 12000) n;
-CREATE VIEW chain AS SELECT k, k - 1 AS u FROM generate_series(1, 12000) k;
-SELECT action, count(*) FROM upsert_from('t', 'chain', '{k,u}', order_by => 'k') GROUP BY 1;  -- updated|12000
-SELECT count(*) FROM t WHERE u = k - 1;  -- 12000
+INSERT INTO t SELECT n, n FROM generate_series(1, 18000) n;
+CREATE VIEW chain AS SELECT k, k - 1 AS u FROM generate_series(1, 18000) k;
+SELECT action, count(*) FROM upsert_from('t', 'chain', '{k,u}', order_by => 'k') GROUP BY 1;  -- updated|18000
+SELECT count(*) FROM t WHERE u = k - 1;  -- 18000
 
 -- Rejects are counted over the whole call, each once, and the last one undoes all chunks.
 TRUNCATE t;
@@ -49,7 +49,7 @@ CREATE TABLE guarded (k int, n text);
 CREATE UNIQUE INDEX ON guarded (k) WHERE is_positive(n);
 CREATE TRIGGER row_by_row BEFORE UPDATE ON guarded
   FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
-CREATE VIEW one_bad AS SELECT k, CASE k WHEN 8200 THEN 'x' ELSE '1' END AS n FROM generate_series(1, 8300) k;
+CREATE VIEW one_bad AS SELECT k, CASE k WHEN 16400 THEN 'x' ELSE '1' END AS n FROM generate_series(1, 16500) k;
 SELECT count(*) FROM upsert_from('guarded', 'one_bad', '{k}', order_by => 'k');  -- 22P02
 
 -- A batch that outlasts progress_interval reports its counts. One row gives one chance to.

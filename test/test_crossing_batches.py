@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from stress.client import PATIENCE
 from support import DatabaseTest, wait_until
 
-HALF = 9000  # more than a chunk
+HALF = 17_000  # more than a chunk
 CALL = "SELECT count(*) FROM upsert_from('t', %s, '{k}', order_by => 'line')"
 
 # The server looks for a deadlock once in each wait, after deadlock_timeout.

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from stress.client import PATIENCE
 from support import DatabaseTest, wait_until
 
-ROWS = 20_000
+ROWS = 40_000
 CALL = "SELECT count(*) FROM upsert_from('t', 'stage', '{k}', order_by => 'k', max_rejects => -1)"
 
 

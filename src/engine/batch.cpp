@@ -8,8 +8,8 @@
 namespace article_upsert {
 namespace {
 
-constexpr size_t max_chunk_rows = 8192;
-constexpr size_t max_chunk_bytes = size_t{8} * 1024 * 1024;
+constexpr size_t max_chunk_rows = 16384;
+constexpr size_t max_chunk_bytes = size_t{12} * 1024 * 1024;
 
 // A rerun is alone among batches, but can be a victim while it waits for that, or meet other
 // writers.

@@ -18,6 +18,9 @@ struct Call {
     bool is_batch = false;
     int converting = no_column;      // the column whose input value is being converted
     const Match* conflict = nullptr; // the rows behind the last key conflict
+    // Where the row in hand may be, if the caller keeps track; an update then leaves its new place
+    // here. An index leads through every version that this transaction has made of a row.
+    std::optional<RowVersion>* likely_place = nullptr;
 };
 
 // What became of one input.

@@ -49,18 +49,30 @@ size_t ChunkWriter::write_alone(const BatchRow& row) {
     };
 
     blame_ = row.position;
+    call_.likely_place = likely_place(row.sought.probe);
     call_.conflict = nullptr;
     if (row.fault == nullptr && !tally_.allows_reject())
         upsert();
     else if (row.fault == nullptr)
         if (ErrorData* fault = try_in_subtransaction(upsert, &is_row_fault))
             outcome = {Action::rejected, {}, fault, call_.conflict};
+    call_.likely_place = nullptr;
     blame_ = 0;
 
     tally_.add(row.position, outcome);
     if (rows_alone_ > 0)
         rows_alone_--;
     return 1;
+}
+
+std::optional<RowVersion>* ChunkWriter::likely_place(const Probe& probe) {
+    if (probe.sought.empty() || call_.table.is_remote)
+        return nullptr;
+    uint64 hash = functions_.hash(probe, probe.sought.first());
+    RecentRow& recent = recent_[hash % recent_rows];
+    if (recent.key_hash != hash)
+        recent = {hash, std::nullopt};
+    return &recent.place;
 }
 
 size_t ChunkWriter::write_together(std::span<const BatchRow> rows) {

@@ -18,16 +18,24 @@ private:
     size_t write_alone(const BatchRow& row);
     size_t write_together(std::span<const BatchRow> rows);
 
+    std::optional<RowVersion>* likely_place(const Probe& probe);
     void adapt(size_t tried, size_t settled);
 
+    struct RecentRow {
+        uint64 key_hash;
+        std::optional<RowVersion> place;
+    };
+
     static constexpr size_t min_window = 8;
+    static constexpr size_t recent_rows = 256;
 
     Call& call_;
     const KeyFunctions& functions_;
     Tally& tally_;
     Blame& blame_;
     MemoryContext scratch_ = make_context("article_upsert rows in hand");
-    bool had_few_writes_ = false;  // in the last set
+    std::span<RecentRow> recent_ = make_array<RecentRow>(recent_rows); // written alone; by hash
+    bool had_few_writes_ = false;                                      // in the last set
     size_t window_ = PG_INT32_MAX; // the most rows that the next set may have
     size_t rows_alone_ = 0;        // to write before a set is tried again
     size_t patience_ = min_window; // what rows_alone_ becomes when sets keep failing

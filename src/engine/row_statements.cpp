@@ -26,7 +26,8 @@ Sought make_sought(Call& call, const Incoming& input) {
     return {input, make_probe(call.request, call.evaluator, input)};
 }
 
-Match* select_rows(Call& call, const Sought& sought, Verb verb, const KeySet& keys) {
+Match* select_rows(Call& call, const Sought& sought, Verb verb, const KeySet& keys,
+                   const RowVersion* place) {
     Match* matches = nullptr;
     if (keys.empty())
         return matches;
@@ -36,8 +37,9 @@ Match* select_rows(Call& call, const Sought& sought, Verb verb, const KeySet& ke
         .keys = keys,
         .null_parts = null_parts(call.request, sought.probe, keys),
         .read = call.request.needed_for(*sought.input.given),
+        .by_place = place != nullptr,
     };
-    call.statements.run(kind, {.key_parts = sought.probe.parts},
+    call.statements.run(kind, {.key_parts = sought.probe.parts, .version = place},
                         [&](const Fetched& found) { add_match(matches, found); });
     if (verb != Verb::look_up)
         for (Match* match = matches; match != nullptr; match = match->next)
@@ -97,9 +99,15 @@ Outcome update_row(Call& call, const Sought& sought, const Match& locked,
         .null_parts = null_parts(call.request, sought.probe, key),
         .written = decision.written,
         .read = read_after_update(call),
+        .by_place = call.likely_place != nullptr,
     };
-    if (call.statements.run(kind, {decision.row, sought.probe.parts, &locked.version},
-                            [&](const Fetched& row) { outcome.row = row.columns; }) > 0)
+    auto keep = [&](const Fetched& row) {
+        if (!kind.read.empty())
+            outcome.row = row.columns;
+        if (kind.by_place)
+            *call.likely_place = row.version;
+    };
+    if (call.statements.run(kind, {decision.row, sought.probe.parts, &locked.version}, keep) > 0)
         return outcome;
 
     if (call.table.has_before_trigger)

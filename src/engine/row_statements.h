@@ -13,8 +13,10 @@ struct Sought {
 
 Sought make_sought(Call& call, const Incoming& input);
 
-// The rows that the keys match, or with a locking verb those that match all of them.
-Match* select_rows(Call& call, const Sought& sought, Verb verb, const KeySet& keys);
+// The rows that the keys match, or with a locking verb those that match all of them, at the
+// given place if there is one.
+Match* select_rows(Call& call, const Sought& sought, Verb verb, const KeySet& keys,
+                   const RowVersion* place = nullptr);
 
 bool any_row_matches(Call& call, const Sought& sought);
 

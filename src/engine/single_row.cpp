@@ -55,7 +55,11 @@ private:
         if (std::exchange(has_tried_free_row_, true) || !can_lock_at_once(call_, keys_))
             return std::nullopt;
 
-        const Match* locked = select_rows(call_, sought_, Verb::lock_if_free, keys_);
+        const Match* locked = nullptr;
+        if (const std::optional<RowVersion>* place = call_.likely_place; place != nullptr && *place)
+            locked = select_rows(call_, sought_, Verb::lock_if_free, keys_, &**place);
+        if (locked == nullptr)
+            locked = select_rows(call_, sought_, Verb::lock_if_free, keys_);
         if (locked == nullptr)
             return std::nullopt;
         return update_row(call_, sought_, *locked, decide(call_, sought_, locked));

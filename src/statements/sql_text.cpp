@@ -82,8 +82,8 @@ private:
 
     const char* lock(const char* clause) {
         const char* row = stored_row();
-        return psprintf("SELECT %s FROM %s WHERE %s %s", row, target(), matches(kind_.keys),
-                        clause);
+        return psprintf("SELECT %s FROM %s WHERE %s %s", row, target(),
+                        kind_.by_place ? is_given_row() : matches(kind_.keys), clause);
     }
 
     const char* lock_if_free() { return lock("FOR NO KEY UPDATE SKIP LOCKED"); }
@@ -214,12 +214,15 @@ private:
     }
 
     const char* returning(bool with_position) {
-        if (kind_.read.empty())
+        if (kind_.read.empty() && !kind_.by_place)
             return "";
         Joined list;
         if (with_position)
             list.add(returned_position());
-        add_read_columns(list);
+        if (kind_.by_place)
+            list.add(stored_row());
+        else
+            add_read_columns(list);
         return psprintf(" RETURNING %s", list.text());
     }
 

@@ -25,6 +25,7 @@ struct StatementKind {
     PartSet null_parts = {}; // of those keys, to be matched with IS NULL
     ColumnSet written = {};
     ColumnSet read = {};
+    bool by_place = false;  // a single lock is given the place to look, and an update returns it
     size_t listed_rows = 0; // of a remote set
 
     bool operator==(const StatementKind&) const = default;

@@ -126,7 +126,7 @@ def works(database: Database) -> Iterator[Work]:
         name = f"upsert_article_either_key, {name}"
         yield Work(name, articles, on(keys, pair | racy), {"ON CONFLICT": target})
         yield Work(name, articles + LOCKING_FUNCTION,
-                   on(keys, locking, transactions=TRANSACTIONS // 4),
+                   on(keys, locking, transactions=TRANSACTIONS // 8),
                    {"table lock from the client": 6})
     yield Work("merge_config_key, existing rows", CONFIGS,
                on(EXISTING, {"ours": SAVE, "ON CONFLICT": NATIVE_SAVE}), {"ON CONFLICT": 0.95},

@@ -11,13 +11,14 @@ from calls import pgbench
 from comparison import ARTICLES, prepare
 from support import Database
 
-# What the nth row's key and title are, how many rows are rejected, and the smaller size.
+# The nth row's key and title, max_rejects, the share of rejected rows, and the smaller size.
 INPUTS = {
-    "new rows": ("n", "'Title'", 0, 100_000),
-    "1% violate NOT NULL": ("n", "CASE WHEN n % 100 > 0 THEN 'Title' END", 0.01, 100_000),
-    "all violate NOT NULL": ("n", "NULL::text", 1, 100_000),
-    "one key, never changed": ("0", "'Title'", 0, 100_000),
-    "one key, changed by every row": ("0", "'Title ' || n", 0, 10_000),
+    "new rows": ("n", "'Title'", 0, 0, 100_000),
+    "1% violate NOT NULL": ("n", "CASE WHEN n % 100 > 0 THEN 'Title' END", -1, 0.01, 100_000),
+    "all violate NOT NULL": ("n", "NULL::text", -1, 1, 100_000),
+    "one key, never changed": ("0", "'Title'", 0, 0, 100_000),
+    "one key, changed by every row": ("0", "'Title ' || n", 0, 0, 10_000),
+    "the same, with rejects allowed": ("0", "'Title ' || n", -1, 0, 10_000),
 }
 
 OVERLAPPING = f"""
@@ -35,7 +36,8 @@ def private_megabytes(pid: int) -> float:
     return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
-def load(database: Database, key: str, title: str, rejected: float, rows: int) -> tuple:
+def load(database: Database, key: str, title: str, max_rejects: int, rejected: float,
+         rows: int) -> tuple:
     """Seconds and peak private memory, in a new backend and on a table analysed while empty."""
     with database.connect() as connection:
         prepare(connection, ARTICLES.format(rows=0) + f"""
@@ -49,7 +51,8 @@ def load(database: Database, key: str, title: str, rejected: float, rows: int) -
             start = time.perf_counter()
             counts = connection.execute(f"""
                 SELECT count(*), count(error)
-                FROM upsert_from('articles', 'stage', {KEYS}, max_rejects => -1)""").fetchone()
+                FROM upsert_from('articles', 'stage', {KEYS}, max_rejects => {max_rejects})
+                """).fetchone()
             assert counts == (rows, rows * rejected), counts
             return time.perf_counter() - start
 

@@ -24,9 +24,9 @@ class Profile(NamedTuple):
 # Rare coincidences need few rows, few values and many tries.
 TINY = Profile(range(3, 9), 20, spreads=(1, 2, 5), quirks=3)
 SMALL = Profile(range(2, 80), 4)
-# A chunk ends after 8,192 rows or 8 MB.
-LONG = Profile(range(8200, 10000))
-WIDE = Profile(range(25, 35), padding=400_000)
+# A chunk ends after 16,384 rows or 12 MB.
+LONG = Profile(range(16400, 18000))
+WIDE = Profile(range(35, 45), padding=400_000)
 
 TRIGGER = """CREATE FUNCTION fire() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {} END $$;
 CREATE TRIGGER fire {} INSERT OR UPDATE ON t FOR EACH {} EXECUTE FUNCTION fire()"""

@@ -11,7 +11,6 @@ KeyFunctions::KeyFunctions(const Request& request)
 
             Oid hash = InvalidOid;
             // The function for a container needs one for what it contains.
-
             if ((!part.takes_any_type() ||
                  OidIsValid(lookup_type_cache(part.base.type, TYPECACHE_HASH_PROC)->hash_proc)) &&
                 get_op_hash_functions(part.equality, &hash, nullptr))

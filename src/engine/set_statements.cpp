@@ -113,7 +113,6 @@ void SetStatements::look_up(Steps steps, const ColumnSet& read) {
 
     // Another node takes a snapshot for each statement.
     if (call_.table.is_remote) {
-
         run_by_keys({.verb = Verb::look_up, .read = read},
                     filter(steps, [&](const Step& step) { return !sought_keys(step).empty(); }),
                     &sought_keys, keep_match);

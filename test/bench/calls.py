@@ -38,6 +38,11 @@ NATIVE = f"""
 INSERT INTO articles (external_key, slug, title) VALUES ({VALUES})
 ON CONFLICT (external_key) DO UPDATE SET slug = excluded.slug, title = excluded.title
 RETURNING id, external_key, slug, title;"""
+# With the row's own slug in VALUES, callers racing for one row get 23505 from the slug's index.
+NATIVE_ON_HOT_ROW = f"""
+INSERT INTO articles (external_key, slug, title) VALUES ({KEY}, 'spare-' || :client_id, {TITLE})
+ON CONFLICT (external_key) DO UPDATE SET slug = {SLUG}, title = excluded.title
+RETURNING id, external_key, slug, title;"""
 MERGE = f"""
 MERGE INTO articles a USING (VALUES ({VALUES})) AS i (external_key, slug, title)
 ON a.external_key = i.external_key OR a.slug = i.slug
@@ -136,6 +141,7 @@ def works(database: Database) -> Iterator[Work]:
                    on(keys, {"ours": GENERAL, "upsert_article_either_key": FIXED}),
                    {"upsert_article_either_key": 0.85})
     yield Work("updates, one client", articles, on(EXISTING, pair, 1, TRANSACTIONS // 4))
-    yield Work("updates of one hot row", articles, on(HOT, pair, transactions=TRANSACTIONS // 4),
+    yield Work("updates of one hot row", articles,
+               on(HOT, pair | {"ON CONFLICT": NATIVE_ON_HOT_ROW}, transactions=TRANSACTIONS // 4),
                state=checksum("external_key, slug, title LIKE 'New%'"))
     yield Work("updates with an updated_at trigger", articles + TRIGGER, on(EXISTING, pair))

@@ -9,8 +9,9 @@ from comparison import Work
 from support import Database
 
 TENANTS = 100
+# Citus deadlocks with itself if one transaction drops a sequence and distributes its successor.
 ARTICLES = f"""
-    DROP TABLE IF EXISTS articles;
+    BEGIN; DROP TABLE IF EXISTS articles; COMMIT;
     CREATE TABLE articles (
       tenant int, id bigserial, external_key text NOT NULL, slug text NOT NULL, title text NOT NULL,
       PRIMARY KEY (tenant, id), UNIQUE (tenant, external_key), UNIQUE (tenant, slug));

@@ -10,7 +10,7 @@ setup
   CREATE FUNCTION put(VARIADIC rows t[], OUT outcome text) LANGUAGE plpgsql AS $$
   BEGIN
     SELECT string_agg(coalesce(error->>'code', action), ' ') INTO outcome
-    FROM upsert_rows('t', to_jsonb(rows), ARRAY['a', 'b'], merge => ARRAY['doc'],
+    FROM upsert_rows('t', to_json(rows)::jsonb, ARRAY['a', 'b'], merge => ARRAY['doc'],
                      skip_nulls => true, max_rejects => -1);
   EXCEPTION WHEN OTHERS THEN
     outcome := 'failed with ' || SQLSTATE;
@@ -51,8 +51,8 @@ step two_sets
 step keep_b
 {
   SELECT coalesce(error->>'code', action) AS outcome
-  FROM upsert_rows('t', to_jsonb(ARRAY[(1, 4, doc('y'))::t, (2, 2, doc('y'))::t]), ARRAY['a', 'b'],
-                   insert_only => ARRAY['b'], max_rejects => -1);
+  FROM upsert_rows('t', to_json(ARRAY[(1, 4, doc('y'))::t, (2, 2, doc('y'))::t])::jsonb,
+                   ARRAY['a', 'b'], insert_only => ARRAY['b'], max_rejects => -1);
 }
 step done { COMMIT; SELECT * FROM t ORDER BY a; }
 

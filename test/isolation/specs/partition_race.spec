@@ -10,9 +10,10 @@ setup
   CREATE FUNCTION put(VARIADIC rows t[], OUT outcome text) LANGUAGE plpgsql AS $$
   BEGIN
     IF cardinality(rows) = 1 THEN
-      outcome := (upsert_row('t', to_jsonb(rows[1]), ARRAY['*'])).action;
+      outcome := (upsert_row('t', to_json(rows[1])::jsonb, ARRAY['*'])).action;
     ELSE
-      SELECT string_agg(action, ' ') INTO outcome FROM upsert_rows('t', to_jsonb(rows), ARRAY['*']);
+      SELECT string_agg(action, ' ') INTO outcome
+      FROM upsert_rows('t', to_json(rows)::jsonb, ARRAY['*']);
     END IF;
   EXCEPTION WHEN OTHERS THEN
     outcome := SQLSTATE;

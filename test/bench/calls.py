@@ -124,15 +124,12 @@ def works(database: Database) -> Iterator[Work]:
     pair = {"ours": FIXED, "ON CONFLICT": NATIVE}
     has_merge = database.connect().info.server_version >= 150000
     racy = {"MERGE": MERGE} if has_merge else {}
-    locking = {"ours": FIXED, "table lock from the client": CLIENT_RECIPE,
-               "table lock in PL/pgSQL": LOCKING}
+    locking = {"table lock from the client": CLIENT_RECIPE, "table lock in PL/pgSQL": LOCKING}
 
     for name, keys, target in ("updates", EXISTING, 0.95), ("new rows", NEW, 0.85):
-        name = f"upsert_article_either_key, {name}"
-        yield Work(name, articles, on(keys, pair | racy), {"ON CONFLICT": target})
-        yield Work(name, articles + LOCKING_FUNCTION,
-                   on(keys, locking, transactions=TRANSACTIONS // 8),
-                   {"table lock from the client": 6})
+        yield Work(f"upsert_article_either_key, {name}", articles + LOCKING_FUNCTION,
+                   on(keys, pair | racy | locking),
+                   {"ON CONFLICT": target, "table lock from the client": 6})
     yield Work("merge_config_key, existing rows", CONFIGS,
                on(EXISTING, {"ours": SAVE, "ON CONFLICT": NATIVE_SAVE}), {"ON CONFLICT": 0.95},
                checksum("scope, kind, value", "school_configs"))

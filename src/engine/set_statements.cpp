@@ -15,8 +15,10 @@ void for_each_group(Steps steps, LabelOf label_of, Run run) {
         auto label = label_of(*steps.front());
         size_t members = 0;
         size_t others = 0;
-        for (Step* step : steps)
-            (label_of(*step) == label ? group[members++] : rest[others++]) = step;
+        for (size_t i = 0; i < steps.size(); i++) {
+            Step& step = visit(steps, i);
+            (label_of(step) == label ? group[members++] : rest[others++]) = &step;
+        }
         run(label, group.first(members));
         steps = rest.first(others);
     }
@@ -54,12 +56,12 @@ uint64 SetStatements::run(StatementKind kind, Steps steps, StepHandler on_row) {
         Steps set = call_.table.is_remote ? one_remote_set(steps) : steps;
         kind.listed_rows = call_.table.is_remote ? set.size() : 0;
         auto operands = [&](size_t position) {
-            const Step& step = *set[position];
+            const Step& step = visit(set, position);
             return Operands{step.outcome.row, step.sought().probe.parts,
                             step.matches != nullptr ? &step.matches->version : nullptr};
         };
         processed += call_.statements.run_set(kind, set.size(), operands, [&](const Fetched& row) {
-            on_row(*set[row.position], row);
+            on_row(visit(set, row.position), row);
         });
         steps = steps.subspan(set.size());
     }

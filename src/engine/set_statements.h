@@ -20,13 +20,26 @@ struct Step {
 
 using Steps = std::span<Step* const>;
 
+// Steps are visited in key order but lie in input order, so each would miss the processor's cache.
+// This asks for a step far ahead, and for what a nearer one points to.
+inline Step& visit(Steps steps, size_t i) {
+    constexpr size_t far_ahead = 18;
+    constexpr size_t near_ahead = 12;
+    if (i + far_ahead < steps.size()) {
+        prefetch(steps[i + far_ahead]);
+        prefetch(steps[i + near_ahead]->row);
+        prefetch(steps[i + near_ahead]->matches);
+    }
+    return *steps[i];
+}
+
 template <typename Test>
 Steps filter(Steps steps, Test test) {
     Vector<Step*> chosen;
     chosen.reserve(steps.size());
-    for (Step* step : steps)
-        if (test(*step))
-            chosen.push_back(step);
+    for (size_t i = 0; i < steps.size(); i++)
+        if (test(visit(steps, i)))
+            chosen.push_back(steps[i]);
     return elements(chosen);
 }
 

@@ -49,6 +49,17 @@ std::span<T> elements(Vector<T>& vector) {
     return {vector.data(), vector.size()};
 }
 
+// Starts to load memory into the processor's cache. Nothing is read, so any address will do.
+inline void prefetch(Datum address) {
+    __builtin_prefetch(DatumGetPointer(address));
+}
+
+template <typename T>
+void prefetch(const T* object) {
+    prefetch(PointerGetDatum(object));
+    prefetch(PointerGetDatum(object) + sizeof(T) - 1);
+}
+
 template <typename T>
 T* copy_node(const T* node) {
     return static_cast<T*>(copyObjectImpl(node));

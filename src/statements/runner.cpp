@@ -31,6 +31,41 @@ Value input_value(Field field, const Operands& operands, size_t position) {
     pg_unreachable();
 }
 
+// A set's rows lie scattered in memory. Each loop here follows one more pointer for a whole block
+// of them, so that the cache misses overlap.
+Tuplestorestate* store_inputs(const Prepared& prepared, size_t count,
+                              FunctionRef<Operands(size_t)> operands) {
+    constexpr size_t block_rows = 32;
+    const Vector<Field>& inputs = prepared.statement.inputs;
+    size_t width = inputs.size();
+    std::array<Operands, block_rows> block;
+    std::span<Datum> values = make_array<Datum>(std::min(block_rows, count) * width);
+    std::span<bool> nulls = make_array<bool>(values.size());
+    // The caller bounds the set, so it need not spill to disk.
+    Tuplestorestate* store = tuplestore_begin_heap(false, false, MAX_KILOBYTES);
+
+    for (size_t first = 0; first < count; first += block_rows) {
+        size_t rows = std::min(block_rows, count - first);
+        for (size_t row = 0; row < rows; row++) {
+            block[row] = operands(first + row);
+            prefetch(block[row].columns.data());
+            prefetch(block[row].key_parts.data());
+        }
+        for (size_t row = 0, next = 0; row < rows; row++) {
+            for (Field field : inputs) {
+                Value value = input_value(field, block[row], first + row);
+                prefetch(value.value);
+                values[next] = value.value;
+                nulls[next++] = value.isnull;
+            }
+        }
+        for (size_t row = 0; row < rows; row++)
+            tuplestore_putvalues(store, prepared.set_type, values.data() + row * width,
+                                 nulls.data() + row * width);
+    }
+    return store;
+}
+
 void store_output(const Statement& statement, Field field, Value value, Fetched& row) {
     switch (field.role) {
     case Role::column:
@@ -178,21 +213,7 @@ uint64 StatementRunner::run_set(const StatementKind& kind, size_t count,
     Prepared& prepared = plans_.get(kind, [&](TupleDesc type) { describe_set(type); });
     prepared.rows += count;
 
-    const Vector<Field>& inputs = prepared.statement.inputs;
-    std::span<Datum> values = make_array<Datum>(inputs.size());
-    std::span<bool> nulls = make_array<bool>(inputs.size());
-    // The caller bounds the set, so it need not spill to disk.
-    Tuplestorestate* store = tuplestore_begin_heap(false, false, MAX_KILOBYTES);
-    for (size_t position = 0; position < count; position++) {
-        Operands row = operands(position);
-        for (size_t i = 0; i < inputs.size(); i++) {
-            Value value = input_value(inputs[i], row, position);
-            values[i] = value.value;
-            nulls[i] = value.isnull;
-        }
-        tuplestore_putvalues(store, prepared.set_type, values.data(), nulls.data());
-    }
-
+    Tuplestorestate* store = store_inputs(prepared, count, operands);
     set_->reldata = store;
     uint64 processed = execute(prepared, nullptr, on_row);
     tuplestore_end(store);

@@ -5,11 +5,14 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
 from batches import KEYS
 from calls import pgbench
 from comparison import ARTICLES, prepare
 from support import Database
+
+ROUNDS = 3
 
 # The nth row's key and title, max_rejects, the share of rejected rows, and the smaller size.
 INPUTS = {
@@ -65,12 +68,16 @@ def load(database: Database, key: str, title: str, max_rejects: int, rejected: f
 
 
 def report(database: Database) -> Iterator[str]:
-    yield ("| Input | Rows | Seconds | 10 times the rows | Growth | Peak private memory |\n"
+    yield ("| Input | Rows | Seconds | 10 times the rows | Growth (range) | Peak private memory |\n"
            "|---|--:|--:|--:|--:|--:|")
     for name, (*shape, rows) in INPUTS.items():
-        (small, _), (large, peak) = (load(database, *shape, size) for size in (rows, 10 * rows))
-        yield (f"| {name} | {rows:,} | {small:.2f} | {large:.1f} | {large / small:.1f} "
-               f"| {peak:.0f} MB |")
+        runs = [load(database, *shape, size) for _ in range(ROUNDS) for size in (rows, 10 * rows)]
+        seconds, peaks = zip(*runs)
+        small, large = seconds[::2], seconds[1::2]
+        growth = [b / a for a, b in zip(small, large)]
+        yield (f"| {name} | {rows:,} | {median(small):.2f} | {median(large):.1f} "
+               f"| **{median(growth):.1f}** ({min(growth):.1f}–{max(growth):.1f}) "
+               f"| {max(peaks):.0f} MB |")
 
     prepare(database.connect(), ARTICLES.format(rows=100))
     batches = pgbench(database, OVERLAPPING, 8, "--time=10").rows

@@ -73,7 +73,7 @@ stress:
 	@scripts/with-server $(PYTHON) test/stress/run.py $(ARGS)
 
 bench:
-	@scripts/install-packages python
+	@scripts/install-packages bench
 	@scripts/with-server -c fsync=on $(PYTHON) test/bench/run.py $(ARGS)
 
 test-citus test-upgrade: test-%:

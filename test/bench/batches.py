@@ -37,6 +37,8 @@ NATIVE = """
       ON CONFLICT (external_key) DO UPDATE SET slug = excluded.slug, title = excluded.title
       WHERE (a.slug, a.title) IS DISTINCT FROM (excluded.slug, excluded.title) RETURNING id)
     SELECT count(id) FROM written"""
+NATIVE_FROM_STAGE = NATIVE.format(source="stage")
+NATIVE_FROM_JSON = NATIVE.format(source="jsonb_populate_recordset(NULL::articles, %s::jsonb)")
 MERGE = """
     MERGE INTO articles a USING stage s ON a.external_key = s.external_key OR a.slug = s.slug
     WHEN MATCHED AND (a.external_key, a.slug, a.title) <> (s.external_key, s.slug, s.title)
@@ -63,6 +65,11 @@ LOOP = """
 MIXES = {"all new": (100, 0), "all changed": (0, 100), "90% unchanged": (5, 5)}
 
 
+def tables(mix: str) -> str:
+    new, changed = MIXES[mix]
+    return ARTICLES.format(rows=STORED) + STAGE.format(new=new, changed=changed)
+
+
 def once(connection: psycopg.Connection, statement: str) -> Sample:
     start = time.perf_counter()
     connection.execute(statement)
@@ -80,14 +87,10 @@ def for_each_document(connection: psycopg.Connection, statement: str) -> Sample:
 def works(database: Database) -> Iterator[Work]:
     connection = database.connect()
 
-    def tables(mix: str) -> str:
-        new, changed = MIXES[mix]
-        return ARTICLES.format(rows=STORED) + STAGE.format(new=new, changed=changed)
-
     def running(statements: dict[str, str], how=once) -> dict:
         return {name: partial(how, connection, text) for name, text in statements.items()}
 
-    pair = {"ours": FROM_STAGE, "ON CONFLICT": NATIVE.format(source="stage")}
+    pair = {"ours": FROM_STAGE, "ON CONFLICT": NATIVE_FROM_STAGE}
     others = {"ON CONFLICT, sorted": NATIVE.format(source="stage ORDER BY external_key"),
               "PL/pgSQL loop": LOOP,
               **({"MERGE": MERGE} if connection.info.server_version >= 150000 else {})}
@@ -95,10 +98,9 @@ def works(database: Database) -> Iterator[Work]:
         yield Work(f"upsert_from, {mix}", tables(mix), running(pair | others),
                    {"ON CONFLICT": target, "PL/pgSQL loop": 2})
 
-    native = NATIVE.format(source="jsonb_populate_recordset(NULL::articles, %s::jsonb)")
     for mix in MIXES:
         yield Work(f"upsert_rows, {mix}", tables(mix) + DOCUMENTS,
-                   running({"ours": FROM_JSON, "ON CONFLICT": native}, for_each_document),
+                   running({"ours": FROM_JSON, "ON CONFLICT": NATIVE_FROM_JSON}, for_each_document),
                    {"ON CONFLICT": 1.0})
     yield Work("upsert_from, all changed, updated_at trigger", tables("all changed") + TRIGGER,
                running(pair))

@@ -8,6 +8,7 @@ from pathlib import Path
 import batches
 import calls
 import chart
+import instructions
 import scale
 import sharded
 from citus.cluster import cluster
@@ -15,13 +16,14 @@ from comparison import HEADING, Comparison, Work, compare
 from support import Database
 
 WORKS = {"calls": calls.works, "batches": batches.works, "citus": sharded.works}
+REPORTS = {"scale": scale.report, "instructions": lambda _: instructions.report()}
 SETTINGS = {"fsync": "on", "max_wal_size": "8GB", "checkpoint_timeout": "1h"}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", action="append", choices=[*WORKS, "scale"],
-                        help="may be repeated; by default all but citus")
+    parser.add_argument("--part", action="append", choices=[*WORKS, *REPORTS],
+                        help="may be repeated; by default calls, batches and scale")
     parser.add_argument("--work", default="", help="only the works whose name has this text")
     parser.add_argument("--peer", default="", help="only the peers whose name has this text")
     parser.add_argument("--rounds", type=int, default=5)
@@ -60,8 +62,8 @@ def main() -> None:
         with open_database(part) as database:
             version = database.connect().execute("SHOW server_version").fetchone()[0]
             print(f"\n{part}, on PostgreSQL {version}\n")
-            if part == "scale":
-                for line in scale.report(database):
+            if part in REPORTS:
+                for line in REPORTS[part](database):
                     print(line, flush=True)
             else:
                 comparisons += report(database, WORKS[part](database), arguments)

@@ -1,8 +1,8 @@
 // upsert_row, upsert_rows and upsert_from.
 #include "api/arguments.h"
 #include "api/result.h"
-#include "engine/single_row.h"
-#include "engine/target.h"
+#include "row/single_row.h"
+#include "call/target.h"
 #include "input/json_rows.h"
 #include "input/source_rows.h"
 #include "pg/json.h"
@@ -79,8 +79,8 @@ Datum upsert_row(PG_FUNCTION_ARGS) {
 
     Datum result = 0;
     call_on_target(fcinfo, [&](Call& call) {
-        Incoming input = JsonRows(call, skip_nulls).convert(data);
-        Outcome outcome = upsert_one(call, make_sought(call, input));
+        InputRow input = JsonRows(call, skip_nulls).convert(data);
+        Outcome outcome = upsert_one(call, make_keyed_row(call, input));
         result = HeapTupleGetDatum(ResultPacker(call.request, type).pack(1, outcome));
     });
     return result;

@@ -1,7 +1,7 @@
 // The arguments of the SQL functions.
 #pragma once
 
-#include "engine/request_cache.h"
+#include "call/request_cache.h"
 
 namespace article_upsert {
 

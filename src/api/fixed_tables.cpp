@@ -2,8 +2,8 @@
 #include "api/arguments.h"
 #include "catalog/implied_keys.h"
 #include "catalog/names.h"
-#include "engine/single_row.h"
-#include "engine/target.h"
+#include "row/single_row.h"
+#include "call/target.h"
 #include "input/conversion.h"
 #include "pg/json.h"
 
@@ -93,7 +93,7 @@ Outcome upsert_arguments(Call& call, std::initializer_list<Argued> fields) {
         row[column] = Conversion(field.type, -1, type.type, type.typmod)(value_of(field.value));
         given.add(column);
     }
-    return upsert_one(call, make_sought(call, {row, &given}));
+    return upsert_one(call, make_keyed_row(call, {row, &given}));
 }
 
 // NULL if a trigger cancelled the insert.

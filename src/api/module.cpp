@@ -1,6 +1,6 @@
 // What the server runs when it loads the library.
-#include "engine/request_cache.h"
-#include "engine/settings.h"
+#include "call/request_cache.h"
+#include "call/settings.h"
 
 namespace settings = article_upsert::settings;
 

@@ -1,7 +1,7 @@
 // Outcomes as values of the type upsert_result.
 #pragma once
 
-#include "engine/call.h"
+#include "call/call.h"
 
 namespace article_upsert {
 

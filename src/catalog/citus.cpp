@@ -1,7 +1,5 @@
 #include "catalog/citus.h"
 
-#include "catalog/names.h"
-
 namespace article_upsert {
 
 void describe_distribution(Table& table) {
@@ -17,30 +15,23 @@ void describe_distribution(Table& table) {
     SysScanDesc scan = systable_beginscan(catalog, index, OidIsValid(index), nullptr, 1, &key);
 
     if (HeapTuple entry = systable_getnext(scan)) {
-        table.is_remote = true;
+        table.can = {
+            .address_by_ctid = false, // the copies of a reference table have different ones
+            .share_snapshots = false, // a worker takes its own for each statement
+            .name_violated_index = false,
+            .use_generic_plans = false, // the values choose the shard
+            .read_tuplestores = false,
+            .execute_locally = false,
+        };
         bool is_null = false;
         Datum column = heap_getattr(entry, get_attnum(catalog_oid, "partkey"),
                                     RelationGetDescr(catalog), &is_null);
         if (!is_null)
-            table.distribution_column =
+            table.routing_column =
                 castNode(Var, stringToNode(TextDatumGetCString(column)))->varattno - 1;
     }
     systable_endscan(scan);
     relation_close(catalog, AccessShareLock);
-}
-
-int distribution_part(const Table& table, const Key& key) {
-    for (int number = key.first_part; const KeyPart& part : key.parts) {
-        if (part.column == table.distribution_column)
-            return number;
-        number++;
-    }
-    ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
-            errmsg("key (%s) lacks the distribution column of table \"%s\"", key_label(table, key),
-                   table.name),
-            errhint("Use keys that include \"%s\". The functions for fixed tables take its value "
-                    "from its default.",
-                    table.column_name(table.distribution_column)));
 }
 
 } // namespace article_upsert

@@ -62,7 +62,7 @@ bool add_wider_indexes(const Table& table, KeyChoice& choice, const ColumnSet& c
     if (complete.empty())
         choice.left_to_row_security |= unmatched;
     for (const Key& key : complete.empty() ? incomplete : complete)
-        choice.add(key);
+        choice.add(table, key);
     return !complete.empty() || !incomplete.empty();
 }
 
@@ -77,9 +77,9 @@ KeyChoice choose_implied_keys(const Table& table, std::initializer_list<ColumnSe
     for (const ColumnSet& columns : keys) {
         Vector<Key> exact = indexes_on(table, columns);
         for (const Key& key : exact)
-            choice.add(key);
+            choice.add(table, key);
         if (exact.empty() && !add_wider_indexes(table, choice, columns, supplied))
-            choice.add(key_of_columns(table, columns));
+            choice.add(table, key_of_columns(table, columns));
     }
     return choice;
 }

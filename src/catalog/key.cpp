@@ -1,5 +1,7 @@
 #include "catalog/key.h"
 
+#include "catalog/names.h"
+
 namespace article_upsert {
 namespace {
 
@@ -79,9 +81,23 @@ void split_conditions(const Table& table, Expr* predicate, Vector<Condition>& co
         split_conditions(table, static_cast<Expr*>(lfirst(cell)), conditions);
 }
 
+int require_routing_part(const Table& table, const Key& key) {
+    for (int number = key.first_part; const KeyPart& part : key.parts) {
+        if (part.column == table.routing_column)
+            return number;
+        number++;
+    }
+    ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+            errmsg("key (%s) lacks the distribution column of table \"%s\"", key_label(table, key),
+                   table.name),
+            errhint("Use keys that include \"%s\". The functions for fixed tables take its value "
+                    "from its default.",
+                    table.column_name(table.routing_column)));
+}
+
 } // namespace
 
-void KeyChoice::add(const Key& key) {
+void KeyChoice::add(const Table& table, const Key& key) {
     auto is_same = [&](const Key& other) {
         return other.index == key.index && other.columns == key.columns;
     };
@@ -94,6 +110,8 @@ void KeyChoice::add(const Key& key) {
 
     keys.push_back(key);
     keys.back().first_part = part_count;
+    if (table.routing_column != no_column)
+        routing_part = require_routing_part(table, keys.back());
     part_count += static_cast<int>(key.parts.size());
 }
 

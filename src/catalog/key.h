@@ -13,13 +13,15 @@ using PartSet = BitSet<1024>;
 struct KeyChoice {
     Vector<Key> keys;
     int part_count = 0;
+    int routing_part =
+        0; // a part of the last key that is the table's routing column, if it has one
     bool updates_primary_key = false;
     // A key that no index protects takes the table lock, instead of asking for the setting.
     bool locks_table_itself = false;
     // Columns of a wider index that only row-level security can match.
     ColumnSet left_to_row_security;
 
-    void add(const Key& key);
+    void add(const Table& table, const Key& key);
 };
 
 template <typename Visit>

@@ -23,8 +23,8 @@ ColumnSet parse_column_list(const Table& table, std::string_view list) {
     }
 }
 
-void add_named(KeyChoice& choice, const Key& key) {
-    choice.add(key);
+void add_named(const Table& table, KeyChoice& choice, const Key& key) {
+    choice.add(table, key);
     choice.updates_primary_key |= key.is_primary;
 }
 
@@ -34,14 +34,14 @@ void add_every_index(const Table& table, KeyChoice& choice) {
                 errmsg("table \"%s\" has no unique index for \"*\" to stand for", table.name),
                 errhint("Create a unique index on the columns that identify a row."));
     for (const Key& key : table.unique_indexes)
-        choice.add(key);
+        choice.add(table, key);
 }
 
 // False if the table has no index of that name.
 bool add_index(const Table& table, KeyChoice& choice, const char* name) {
     for (const Key& key : table.unique_indexes) {
         if (strcmp(key.name, name) == 0) {
-            add_named(choice, key);
+            add_named(table, choice, key);
             return true;
         }
     }
@@ -59,7 +59,7 @@ bool add_index(const Table& table, KeyChoice& choice, const char* name) {
 void add_columns(const Table& table, KeyChoice& choice, const ColumnSet& columns) {
     Vector<Key> indexes = indexes_on(table, columns);
     for (const Key& key : indexes)
-        add_named(choice, key);
+        add_named(table, choice, key);
     if (!indexes.empty())
         return;
 
@@ -72,7 +72,7 @@ void add_columns(const Table& table, KeyChoice& choice, const ColumnSet& columns
                     errhint("Write a composite key as one quoted entry: '{\"%s\"}'.",
                             column_list(table, wider.columns, ",")));
 
-    choice.add(key_of_columns(table, columns));
+    choice.add(table, key_of_columns(table, columns));
 }
 
 } // namespace

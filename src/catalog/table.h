@@ -72,6 +72,16 @@ struct Key {
     int end_part() const { return first_part + static_cast<int>(parts.size()); }
 };
 
+// What the engine may count on. A table on this server can do all of it; see citus.h.
+struct Abilities {
+    bool address_by_ctid = true;     // a ctid finds the same row in a later statement
+    bool share_snapshots = true;     // several statements can see one state of the table
+    bool name_violated_index = true; // a unique violation says which index it was
+    bool use_generic_plans = true;
+    bool read_tuplestores = true; // a statement can join it to rows in this backend's memory
+    bool execute_locally = true;  // its statements, and so its triggers, run in this backend
+};
+
 struct Table {
     Oid oid = InvalidOid;
     const char* name = nullptr;
@@ -101,8 +111,9 @@ struct Table {
     bool is_order_sensitive = false;
     bool has_order_sensitive_policy = false;
 
-    bool is_remote = false; // see citus.h
-    int distribution_column = no_column;
+    Abilities can;
+    // If there is one, a statement may name only one value of it, which never changes in a row.
+    int routing_column = no_column;
 
     size_t width() const { return columns.size(); }
     const char* column_name(int column) const { return columns[column].name.data(); }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/call.h"
+#include "call/call.h"
 #include "pg/errors.h"
 
 namespace article_upsert {

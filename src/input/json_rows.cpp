@@ -65,7 +65,7 @@ Value JsonRows::read_field(Datum object, int column) {
     return value;
 }
 
-Incoming JsonRows::convert(const JsonbValue& object) {
+InputRow JsonRows::convert(const JsonbValue& object) {
     require_json_object(object);
     auto* given = make<ColumnSet>();
     for_each_member(json_object(object), [&](std::string_view name, const JsonbValue& value) {

@@ -1,7 +1,7 @@
 // Rows from JSON objects.
 #pragma once
 
-#include "engine/batch.h"
+#include "batch/batch.h"
 
 namespace article_upsert {
 
@@ -16,7 +16,7 @@ public:
           readers_(make_array<FieldReader*>(call.table.width())) {}
 
     // The row is in the current memory context.
-    Incoming convert(const JsonbValue& object);
+    InputRow convert(const JsonbValue& object);
 
     void offer_elements(Jsonb* array, RowSink sink);
 

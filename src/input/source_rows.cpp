@@ -72,7 +72,7 @@ public:
         }
     }
 
-    Incoming convert(HeapTuple tuple) {
+    InputRow convert(HeapTuple tuple) {
         heap_deform_tuple(heap_copytuple(tuple), type_, values_.data(), nulls_.data());
 
         Row row = make_null_row(call_.table.width());

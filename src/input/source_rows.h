@@ -1,7 +1,7 @@
 // Rows from a table or view.
 #pragma once
 
-#include "engine/batch.h"
+#include "batch/batch.h"
 
 namespace article_upsert {
 

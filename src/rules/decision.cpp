@@ -43,14 +43,14 @@ Jsonb* document_to_patch(const Table& table, int column, Value document, const M
             error_table(table));
 }
 
-Value patched(const Request& request, const Incoming& input, int column, Value document,
+Value patched(const Request& request, const InputRow& input, int column, Value document,
               const Match* stored) {
     auto merge = request.deep_merged.has(column) ? merge_deep : merge_shallow;
     return value_of(merge(document_to_patch(request.table, column, document, stored),
                           DatumGetJsonbP(input.row[column].value)));
 }
 
-Value touch_value(const Request& request, Evaluator& evaluator, const Incoming& input, int column) {
+Value touch_value(const Request& request, Evaluator& evaluator, const InputRow& input, int column) {
     if (!input.row[column].isnull)
         return input.row[column];
     if (request.touch_values[column] == nullptr)
@@ -62,7 +62,7 @@ Value touch_value(const Request& request, Evaluator& evaluator, const Incoming& 
     return evaluator.evaluate(request.touch_values[column]);
 }
 
-void check_set_once(const Request& request, const Incoming& input, const Match& stored) {
+void check_set_once(const Request& request, const InputRow& input, const Match& stored) {
     const Table& table = request.table;
     for (int column : request.set_once) {
         if (!input.given->has(column) || stored.row[column].isnull ||
@@ -80,7 +80,7 @@ void check_set_once(const Request& request, const Incoming& input, const Match& 
     }
 }
 
-bool is_stale(const Request& request, const Incoming& input, Row stored) {
+bool is_stale(const Request& request, const InputRow& input, Row stored) {
     int column = request.version;
     if (column == no_column || stored[column].isnull)
         return false;
@@ -91,7 +91,7 @@ bool is_stale(const Request& request, const Incoming& input, Row stored) {
 
 } // namespace
 
-void check_input(const Request& request, const Incoming& input) {
+void check_input(const Request& request, const InputRow& input) {
     const Table& table = request.table;
     if (input.given->overlaps(table.generated))
         ereport(ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
@@ -109,7 +109,7 @@ void check_input(const Request& request, const Incoming& input) {
             check_patch(table, column, input.row[column]);
 }
 
-Value value_on_insert(const Request& request, Evaluator& evaluator, const Incoming& input,
+Value value_on_insert(const Request& request, Evaluator& evaluator, const InputRow& input,
                       int column) {
     if (request.touched.has(column))
         return touch_value(request, evaluator, input, column);
@@ -122,7 +122,7 @@ Value value_on_insert(const Request& request, Evaluator& evaluator, const Incomi
     return is_given ? patched(request, input, column, initial, nullptr) : initial;
 }
 
-Decision decide_insert(const Request& request, Evaluator& evaluator, const Incoming& input) {
+Decision decide_insert(const Request& request, Evaluator& evaluator, const InputRow& input) {
     // The server's own hint would ask for a clause that no caller can write.
     if (const Table& table = request.table; input.given->overlaps(table.always_identity))
         ereport(ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
@@ -141,7 +141,7 @@ Decision decide_insert(const Request& request, Evaluator& evaluator, const Incom
     return decision;
 }
 
-Decision decide_update(const Request& request, Evaluator& evaluator, const Incoming& input,
+Decision decide_update(const Request& request, Evaluator& evaluator, const InputRow& input,
                        const Match& stored) {
     check_set_once(request, input, stored);
     Decision decision = {Action::stale, {}, stored.row};
@@ -165,15 +165,6 @@ Decision decide_update(const Request& request, Evaluator& evaluator, const Incom
             write(column, value);
     }
 
-    if (int column = request.table.distribution_column;
-        column != no_column && decision.written.has(column))
-        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("cannot change distribution column \"%s\" of table \"%s\"",
-                       request.table.column_name(column), request.table.name),
-                errdetail("The input's value equals that of row %s, but is written differently.",
-                          row_label(request.table, stored)),
-                errhint("Add the column to insert_only."));
-
     decision.action = decision.written.empty() ? Action::unchanged : Action::updated;
     if (decision.action == Action::updated)
         for (int column : request.touched)
@@ -181,7 +172,7 @@ Decision decide_update(const Request& request, Evaluator& evaluator, const Incom
     return decision;
 }
 
-bool may_change(const Request& request, const Incoming& input, Row stored,
+bool may_change(const Request& request, const InputRow& input, Row stored,
                 const ColumnSet& columns) {
     for (int column : columns)
         if (input.given->has(column) && !request.kept.has(column) &&

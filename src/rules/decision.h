@@ -29,20 +29,20 @@ struct Decision {
 };
 
 // Refuses an input that is wrong whatever the table holds.
-void check_input(const Request& request, const Incoming& input);
+void check_input(const Request& request, const InputRow& input);
 
 // What an insert would put in a column that is not generated, its default included.
-Value value_on_insert(const Request& request, Evaluator& evaluator, const Incoming& input,
+Value value_on_insert(const Request& request, Evaluator& evaluator, const InputRow& input,
                       int column);
 
-Decision decide_insert(const Request& request, Evaluator& evaluator, const Incoming& input);
+Decision decide_insert(const Request& request, Evaluator& evaluator, const InputRow& input);
 
 // Updated, unchanged or stale.
-Decision decide_update(const Request& request, Evaluator& evaluator, const Incoming& input,
+Decision decide_update(const Request& request, Evaluator& evaluator, const InputRow& input,
                        const Match& stored);
 
 // A cheap forecast of whether decide_update would write one of these columns.
-bool may_change(const Request& request, const Incoming& input, Row stored,
+bool may_change(const Request& request, const InputRow& input, Row stored,
                 const ColumnSet& columns);
 
 } // namespace article_upsert

@@ -11,7 +11,7 @@ void append_value(StringInfo list, Value value, Oid type, bool is_first) {
 }
 
 // "(slug)=(blue-notes)"
-const char* sought_label(const Table& table, const Key& key, Row key_parts) {
+const char* search_label(const Table& table, const Key& key, Row key_parts) {
     StringInfo values = makeStringInfo();
     for (size_t i = 0; i < key.parts.size(); i++)
         append_value(values, key_parts[key.first_part + i], key.parts[i].base.type, i == 0);
@@ -33,7 +33,7 @@ const char* conflict_detail(const Request& request, Row key_parts, const Match& 
                            : match == matches.next ? ", but key"
                                                    : ", and key";
         appendStringInfo(detail, "%s %s matches row %s", lead,
-                         sought_label(table, request.keys()[key], key_parts),
+                         search_label(table, request.keys()[key], key_parts),
                          row_label(table, *match));
         previous_key = key;
     }
@@ -56,7 +56,7 @@ void add_match(Match*& matches, const Fetched& found) {
 
 const char* row_id(const Table& table, const Match& match) {
     if (table.primary_key.empty())
-        return to_cstring(PointerGetDatum(&match.version.place), TIDOID);
+        return to_cstring(PointerGetDatum(&match.version.ctid), TIDOID);
 
     StringInfo values = makeStringInfo();
     for (int column : table.primary_key)

@@ -1,6 +1,5 @@
 #include "rules/request.h"
 
-#include "catalog/citus.h"
 #include "catalog/names.h"
 
 namespace article_upsert {
@@ -118,8 +117,6 @@ void summarize_keys(Request& request) {
     request.identifying = table.primary_key;
     for (int number = 0; const Key& key : keys) {
         request.identifying |= key.reach;
-        if (table.distribution_column != no_column)
-            request.distribution_part = distribution_part(table, key);
         if (key.finds_one_row)
             request.single_row_keys.add(number);
         if (!key.stops_races)

@@ -39,7 +39,6 @@ struct Request {
     ColumnSet otherwise_unique = {};
     KeySet single_row_keys = {};  // see Key::finds_one_row
     KeySet unprotected_keys = {}; // see Key::stops_races
-    int distribution_part = 0;    // of the last key, if the table has such a column
 
     TupleDesc record_type = nullptr; // NULL if nothing is recorded
 
@@ -56,7 +55,7 @@ struct Request {
 };
 
 // One input, typed. Columns that it does not give are NULL in the row.
-struct Incoming {
+struct InputRow {
     Row row;
     const ColumnSet* given;
 };

@@ -28,14 +28,14 @@ Node* make_parameter(const Statement& statement, size_t input) {
 }
 
 // The value sought for a part of a key.
-Expr* sought_value(ParseState* parser, int part, int column) {
+Expr* search_value(ParseState* parser, int part, int column) {
     const Statement& statement = statement_of(parser);
     auto found = std::find_if(statement.inputs.begin(), statement.inputs.end(), [&](Field field) {
         return field.role == Field::Role::key_part && field.index == part;
     });
     size_t input = found - statement.inputs.begin();
     // The rows of a remote set share this value, and only a parameter can choose the shard.
-    bool is_shared = column != no_column && column == statement.table->distribution_column;
+    bool is_shared = column != no_column && column == statement.table->routing_column;
     return reinterpret_cast<Expr*>(statement.kind.for_set && !is_shared
                                        ? parse_column(parser, "i", set_column_name(input))
                                        : make_parameter(statement, input));
@@ -103,7 +103,7 @@ Node* key_condition(ParseState* parser, const Key& key) {
         conditions = lappend(
             conditions, statement_of(parser).kind.null_parts.has(number)
                             ? is_null(stored)
-                            : is_equal(stored, sought_value(parser, number, part.column), part));
+                            : is_equal(stored, search_value(parser, number, part.column), part));
         number++;
     }
     return reinterpret_cast<Node*>(make_ands_explicit(conditions));

@@ -33,7 +33,7 @@ bool is_current(const Prepared& prepared) {
         return false;
 
     const CachedPlan* plan = source->gplan;
-    return prepared.statement.table->is_remote ||
+    return !prepared.statement.table->can.use_generic_plans ||
            (plan != nullptr && plan->is_valid && plan->generation == prepared.generation &&
             prepared.rows < prepared.replan_at);
 }
@@ -94,7 +94,7 @@ Prepared& PlanCache::get(const StatementKind& kind, FunctionRef<void(TupleDesc)>
     prepared.rows = rows;
     prepared.replan_at = std::max(first_replan_rows, rows * replan_growth);
     // Planning runs immutable functions, which are users' code.
-    if (!table_.is_remote)
+    if (table_.can.use_generic_plans)
         while_counted(prepared.users, [&] { make_generic_plan(prepared); });
     prepared.bytes += MemoryContextMemAllocated(source_of(prepared)->context, true) +
                       MemoryContextMemAllocated(prepared.context, true);
@@ -112,7 +112,7 @@ Prepared& PlanCache::prepare(const StatementKind& kind, FunctionRef<void(TupleDe
 
     AcceptInvalidationMessages(); // for the present name of the schema
     const char* sql = write_sql(prepared->statement);
-    if (kind.for_set && !table_.is_remote)
+    if (kind.for_set && table_.can.read_tuplestores)
         prepared->set_type =
             in_context(context, [&] { return make_set_type(prepared->statement); });
     describe_set(prepared->set_type);
@@ -121,7 +121,7 @@ Prepared& PlanCache::prepare(const StatementKind& kind, FunctionRef<void(TupleDe
         .parserSetup = set_up_parser,
         .parserSetupArg = &prepared->statement,
         .parseMode = RAW_PARSE_DEFAULT,
-        .cursorOptions = table_.is_remote ? 0 : CURSOR_OPT_GENERIC_PLAN,
+        .cursorOptions = table_.can.use_generic_plans ? CURSOR_OPT_GENERIC_PLAN : 0,
     };
     prepared->plan = SPI_prepare_extended(sql, &options);
     MemoryContextSwitchTo(caller);

@@ -16,12 +16,12 @@ Value input_value(Field field, const Operands& operands, size_t position) {
         return operands.columns[field.index];
     case Role::key_part:
         return operands.key_parts[field.index];
-    case Role::place:
-        return value_of(PointerGetDatum(&operands.version->place));
-    case Role::partition:
-        return value_of(ObjectIdGetDatum(operands.version->partition));
-    case Role::creator:
-        return value_of(TransactionIdGetDatum(operands.version->creator));
+    case Role::ctid:
+        return value_of(PointerGetDatum(&operands.version->ctid));
+    case Role::tableoid:
+        return value_of(ObjectIdGetDatum(operands.version->tableoid));
+    case Role::xmin:
+        return value_of(TransactionIdGetDatum(operands.version->xmin));
     case Role::position:
         return value_of(Int32GetDatum(static_cast<int32>(position)));
     case Role::key_number:
@@ -71,14 +71,14 @@ void store_output(const Statement& statement, Field field, Value value, Fetched&
     case Role::column:
         row.columns[field.index] = statement.table->columns[field.index].storage.copy(value);
         break;
-    case Role::place:
-        row.version.place = *reinterpret_cast<ItemPointer>(DatumGetPointer(value.value));
+    case Role::ctid:
+        row.version.ctid = *reinterpret_cast<ItemPointer>(DatumGetPointer(value.value));
         break;
-    case Role::partition:
-        row.version.partition = DatumGetObjectId(value.value);
+    case Role::tableoid:
+        row.version.tableoid = DatumGetObjectId(value.value);
         break;
-    case Role::creator:
-        row.version.creator = DatumGetTransactionId(value.value);
+    case Role::xmin:
+        row.version.xmin = DatumGetTransactionId(value.value);
         break;
     case Role::position:
         row.position = DatumGetInt32(value.value);
@@ -153,11 +153,12 @@ uint64 execute(Prepared& prepared, ParamListInfo parameters, RowHandler on_row) 
     options.params = parameters;
     options.dest = &receiver.base;
     // SPI takes a new snapshot for every statement but a read-only one.
-    options.read_only = prepared.statement.kind.verb == Verb::look_up_first;
+    options.read_only = prepared.statement.kind.command == Command::look_up_by_first_key;
 
     auto run = [&] { check_spi(SPI_execute_plan_extended(prepared.plan, &options)); };
     while_counted(prepared.users, [&] {
-        prepared.statement.table->is_remote ? run_remotely(prepared.statement, run) : run();
+        prepared.statement.table->can.execute_locally ? run()
+                                                      : run_remotely(prepared.statement, run);
     });
     MemoryContextSwitchTo(caller);
     return SPI_processed;

@@ -27,8 +27,8 @@ private:
     EphemeralNamedRelation set_ = nullptr;
 };
 
-// Statements with Verb::look_up_first must run in here, and then all see the same state of the
-// table.
+// Statements with Command::look_up_by_first_key must run in here, and then all see the same state
+// of the table.
 void in_one_snapshot(FunctionRef<void()> body);
 
 // Takes SHARE ROW EXCLUSIVE on the table and its partitions.

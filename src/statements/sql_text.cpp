@@ -11,25 +11,26 @@ public:
         : statement_(statement), table_(*statement.table), kind_(statement.kind) {}
 
     const char* write() {
-        switch (kind_.verb) {
-        case Verb::exists:
+        switch (kind_.command) {
+        case Command::exists:
             return exists();
-        case Verb::look_up:
+        case Command::look_up:
             return kind_.for_set ? for_each_input(&SqlWriter::look_up) : look_up();
-        case Verb::look_up_first:
-            return for_each_input(&SqlWriter::look_up_first);
-        case Verb::lock_if_free:
-            return kind_.for_set ? for_each_input(&SqlWriter::lock_if_free) : lock_if_free();
-        case Verb::lock:
+        case Command::look_up_by_first_key:
+            return for_each_input(&SqlWriter::look_up_by_first_key);
+        case Command::lock_skip_locked:
+            return kind_.for_set ? for_each_input(&SqlWriter::lock_skip_locked)
+                                 : lock_skip_locked();
+        case Command::lock_no_key_update:
             return kind_.for_set ? for_each_input(&SqlWriter::lock_again)
                                  : lock("FOR NO KEY UPDATE");
-        case Verb::lock_exclusively:
+        case Command::lock_for_update:
             return lock("FOR UPDATE");
-        case Verb::insert:
+        case Command::insert:
             return insert("");
-        case Verb::insert_if_new:
+        case Command::insert_do_nothing:
             return insert(" ON CONFLICT DO NOTHING");
-        case Verb::update:
+        case Command::update:
             return update();
         }
         pg_unreachable();
@@ -70,7 +71,7 @@ private:
         return branches.text();
     }
 
-    const char* look_up_first() {
+    const char* look_up_by_first_key() {
         int key = kind_.keys.first();
         output(Role::matches_all_keys, 0, {BOOLOID, -1});
         const char* row = stored_row();
@@ -83,10 +84,10 @@ private:
     const char* lock(const char* clause) {
         const char* row = stored_row();
         return psprintf("SELECT %s FROM %s WHERE %s %s", row, target(),
-                        kind_.by_place ? is_given_row() : matches(kind_.keys), clause);
+                        kind_.at_ctid ? is_given_row() : matches(kind_.keys), clause);
     }
 
-    const char* lock_if_free() { return lock("FOR NO KEY UPDATE SKIP LOCKED"); }
+    const char* lock_skip_locked() { return lock("FOR NO KEY UPDATE SKIP LOCKED"); }
 
     const char* lock_again() {
         const char* row = stored_row();
@@ -176,7 +177,7 @@ private:
     }
 
     const char* is_given_row() {
-        if (table_.is_remote)
+        if (!table_.can.address_by_ctid)
             return matches(kind_.keys);
 
         Joined conditions(" AND ");
@@ -185,12 +186,12 @@ private:
                 psprintf("t.%s OPERATOR(pg_catalog.=) %s", column, input(role, 0, {type, -1})));
         };
 
-        compare("ctid", Role::place, TIDOID);
+        compare("ctid", Role::ctid, TIDOID);
         // A set is not locked yet, and some servers do not recheck a ctid after a wait.
         if (kind_.for_set)
-            compare("xmin", Role::creator, XIDOID);
+            compare("xmin", Role::xmin, XIDOID);
         if (table_.is_partitioned)
-            compare("tableoid", Role::partition, OIDOID);
+            compare("tableoid", Role::tableoid, OIDOID);
         // A key prunes the other partitions.
         if (!kind_.keys.empty())
             conditions.add(matches(kind_.keys));
@@ -204,22 +205,22 @@ private:
             output(role, 0, {type, -1});
         };
 
-        select("t.ctid", Role::place, TIDOID);
-        if (kind_.for_set || table_.is_remote)
-            select("t.xmin", Role::creator, XIDOID);
+        select("t.ctid", Role::ctid, TIDOID);
+        if (kind_.for_set || !table_.can.address_by_ctid)
+            select("t.xmin", Role::xmin, XIDOID);
         if (table_.is_partitioned)
-            select("t.tableoid", Role::partition, OIDOID);
+            select("t.tableoid", Role::tableoid, OIDOID);
         add_read_columns(list);
         return list.text();
     }
 
     const char* returning(bool with_position) {
-        if (kind_.read.empty() && !kind_.by_place)
+        if (kind_.read.empty() && !kind_.returns_ctid)
             return "";
         Joined list;
         if (with_position)
             list.add(returned_position());
-        if (kind_.by_place)
+        if (kind_.returns_ctid)
             list.add(stored_row());
         else
             add_read_columns(list);

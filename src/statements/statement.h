@@ -5,46 +5,47 @@
 
 namespace article_upsert {
 
-enum class Verb : uint8 {
-    exists,           // as look_up, but with no columns
-    look_up,          // the rows that match any key
-    look_up_first,    // for a set, those that match the first key, and whether they match all
-    lock_if_free,     // the row that matches all keys, unless that means waiting
-    lock,             // the same, waiting; for a set, the given row versions
-    lock_exclusively, // the same, FOR UPDATE
+enum class Command : uint8 {
+    exists,               // as look_up, but with no columns
+    look_up,              // the rows that match any key
+    look_up_by_first_key, // for a set, those that match the first key, and whether they match all
+    lock_skip_locked,     // the row that matches all keys, unless that means waiting
+    lock_no_key_update,   // the same, waiting; for a set, the given row versions
+    lock_for_update,      // the same, FOR UPDATE
     insert,
-    insert_if_new, // ON CONFLICT DO NOTHING
+    insert_do_nothing, // ON CONFLICT DO NOTHING
     update,
 };
 
 // All that the text of a statement depends on, besides the table and its keys.
 struct StatementKind {
-    Verb verb;
+    Command command;
     bool for_set = false;
     KeySet keys = {};
     PartSet null_parts = {}; // of those keys, to be matched with IS NULL
     ColumnSet written = {};
     ColumnSet read = {};
-    bool by_place = false;  // a single lock is given the place to look, and an update returns it
-    size_t listed_rows = 0; // of a remote set
+    bool at_ctid = false;      // a single lock looks for its row at a given ctid only
+    bool returns_ctid = false; // a write says where the new row version is
+    size_t listed_rows = 0;    // of a remote set
 
     bool operator==(const StatementKind&) const = default;
 };
 
-// One version of one row. On this server its place is not reused while the calling query lasts.
+// One version of one row. On this server its ctid is not reused while the calling query lasts.
 struct RowVersion {
-    Oid partition = InvalidOid;
-    ItemPointerData place = {};
-    TransactionId creator = InvalidTransactionId; // read for sets and remote rows only
+    Oid tableoid = InvalidOid;
+    ItemPointerData ctid = {};
+    TransactionId xmin = InvalidTransactionId; // read for sets and remote rows only
 
-    uint64 place_number() const {
-        return uint64{ItemPointerGetBlockNumberNoCheck(&place)} << 16 |
-               ItemPointerGetOffsetNumberNoCheck(&place);
+    uint64 ctid_number() const {
+        return uint64{ItemPointerGetBlockNumberNoCheck(&ctid)} << 16 |
+               ItemPointerGetOffsetNumberNoCheck(&ctid);
     }
 
     bool operator==(const RowVersion& other) const {
-        return partition == other.partition && place_number() == other.place_number() &&
-               creator == other.creator;
+        return tableoid == other.tableoid && ctid_number() == other.ctid_number() &&
+               xmin == other.xmin;
     }
 };
 
@@ -69,9 +70,9 @@ struct Field {
         position,
         key_number,
         matches_all_keys,
-        partition,
-        place,
-        creator,
+        tableoid,
+        ctid,
+        xmin,
         column,
         key_part,
     };

@@ -1,0 +1,49 @@
+// Hashes and orders the key values of a batch, as the keys' indexes would tell them apart.
+#pragma once
+
+#include "row/row_statements.h"
+
+namespace article_upsert {
+
+class KeyFunctions {
+public:
+    explicit KeyFunctions(const Request& request);
+
+    // Equal values of a sought key hash alike. Parts without a hash function are left out.
+    uint64 hash(const SearchKeys& search, int key) const;
+    bool hashes_all_parts() const { return hashes_all_parts_; }
+
+    // Of the value that chooses the shard. Rows of a table without one are all alike.
+    uint64 hash_shard(const KeyedRow& row) const;
+    int compare_shards(const KeyedRow& a, const KeyedRow& b) const;
+
+    // Holds the value that mostly decides, since fetching it would be most of a comparison.
+    struct Sortable {
+        const SearchKeys* search;
+        Value leading;
+        int leading_part;
+        uint32 number; // the caller's
+    };
+    Sortable sortable(const KeyedRow& row, size_t number) const;
+
+    // By shard and first sought key, in an order that is the same in every session.
+    void sort(std::span<Sortable> entries) const;
+
+private:
+    struct PartFunctions {
+        FmgrInfo hash;
+        Oid collation;
+        SortSupportData order;
+    };
+
+    int compare(const Sortable& a, const Sortable& b) const;
+    uint32 hash_part(Value value, int part) const;
+    int compare_parts(Value a, Value b, int part) const;
+
+    std::span<const Key> keys_;
+    int shard_part_;
+    std::span<PartFunctions> parts_;
+    bool hashes_all_parts_ = true;
+};
+
+} // namespace article_upsert

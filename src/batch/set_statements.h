@@ -1,0 +1,77 @@
+// The set-based statements of a batch.
+#pragma once
+
+#include "batch/batch_row.h"
+#include "batch/key_functions.h"
+
+namespace article_upsert {
+
+// A row of a batch during one attempt to write it with others.
+struct Step {
+    const BatchRow* row = nullptr;
+    Match* matches = nullptr;
+    const ColumnSet* written = nullptr;   // once decided; shared, to keep steps small
+    Outcome outcome = {Action::rejected}; // its row is as decided until it is written
+    std::optional<RowVersion> locked = std::nullopt;
+    bool is_confirmed = false; // its match is locked, and known to be the only one
+
+    const KeyedRow& keyed() const { return row->keyed; }
+};
+
+using Steps = std::span<Step* const>;
+
+// Steps are visited in key order but lie in input order, so each would miss the processor's cache.
+// This asks for a step far ahead, and for what a nearer one points to.
+inline Step& visit(Steps steps, size_t i) {
+    constexpr size_t far_ahead = 18;
+    constexpr size_t near_ahead = 12;
+    if (i + far_ahead < steps.size()) {
+        prefetch(steps[i + far_ahead]);
+        prefetch(steps[i + near_ahead]->row);
+        prefetch(steps[i + near_ahead]->matches);
+    }
+    return *steps[i];
+}
+
+template <typename Test>
+Steps filter(Steps steps, Test test) {
+    Vector<Step*> chosen;
+    chosen.reserve(steps.size());
+    for (size_t i = 0; i < steps.size(); i++)
+        if (test(visit(steps, i)))
+            chosen.push_back(steps[i]);
+    return elements(chosen);
+}
+
+// Steps must come in the order of KeyFunctions::sort.
+class SetStatements {
+public:
+    SetStatements(Call& call, const KeyFunctions& functions) : call_(call), functions_(functions) {}
+
+    // Confirms the steps whose keys all match one row that can be locked without waiting.
+    void lock_skip_locked(Steps steps, const ColumnSet& read);
+
+    // Replaces the matches of each step, reading these columns.
+    void look_up(Steps steps, const ColumnSet& read);
+
+    void insert(Steps steps);
+
+    // Waits for each matched row. It is as it was seen if "locked" is then its version.
+    void lock(Steps steps);
+
+    // False if a row was no longer as it was seen. Remote rows must be locked already.
+    bool update(Steps steps);
+
+private:
+    using StepHandler = FunctionRef<void(Step&, const Fetched&)>;
+
+    uint64 run(StatementKind kind, Steps steps, StepHandler on_row);
+    uint64 run_by_keys(StatementKind kind, Steps steps, FunctionRef<KeySet(const Step&)> keys_of,
+                       StepHandler on_row);
+    Steps one_remote_set(Steps steps) const;
+
+    Call& call_;
+    const KeyFunctions& functions_;
+};
+
+} // namespace article_upsert

@@ -1,0 +1,49 @@
+#include "call/call.h"
+
+#include "call/settings.h"
+#include "call/target.h"
+#include "pg/errors.h"
+#include "statements/remote.h"
+
+namespace article_upsert {
+
+void run_call(Relation relation, const RequestSpec& spec, FunctionRef<void(Call&)> body) {
+    check_stack_depth();
+    require_table(relation);
+    check_privileges(relation);
+
+    MemoryContext caller = CurrentMemoryContext;
+    SPI_connect();
+    MemoryContextSwitchTo(caller);
+
+    CachedRequest* entry = &find_request(relation, spec);
+    bool locks_table = settings::locking != settings::row || needs_table_lock(entry->request);
+    if (locks_table) {
+        take_table_lock(relation);
+        entry = &find_request(relation, spec);
+    }
+
+    const Table& table = entry->request.table;
+    size_t plan_bytes = entry->plans.bytes();
+    Call call = {
+        .request = entry->request,
+        .table = table,
+        .statements = StatementRunner(entry->plans),
+        .evaluator = Evaluator(table.row_type),
+        .last_was_insert = entry->last_was_insert,
+        .has_row_security = relation->rd_rel->relrowsecurity &&
+                            check_enable_rls(table.oid, InvalidOid, true) == RLS_ENABLED,
+        .can_race = !locks_table || IsolationUsesXactSnapshot(),
+    };
+    auto run = [&] { body(call); };
+    while_counted(entry->users,
+                  [&] { table.can.execute_locally ? run() : in_remote_transaction(run); });
+    if (entry->plans.bytes() > plan_bytes)
+        trim_requests();
+
+    SPI_finish();
+    // Open until now, so that no trigger could alter or drop it.
+    relation_close(relation, NoLock);
+}
+
+} // namespace article_upsert

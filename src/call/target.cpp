@@ -1,0 +1,97 @@
+#include "call/target.h"
+
+#include "catalog/named_keys.h"
+#include "catalog/names.h"
+#include "call/settings.h"
+#include "statements/runner.h"
+
+namespace article_upsert {
+namespace {
+
+// Two callers that held ROW EXCLUSIVE while they waited for the table lock would deadlock.
+LOCKMODE first_lock_mode() {
+    return settings::locking == settings::row ? RowExclusiveLock : AccessShareLock;
+}
+
+bool may_wait() {
+    return settings::locking != settings::table_nowait;
+}
+
+void require(AclResult result, Relation relation) {
+    if (result != ACLCHECK_OK)
+        aclcheck_error(result, get_relkind_objtype(relation->rd_rel->relkind),
+                       RelationGetRelationName(relation));
+}
+
+AclResult check_table(Relation relation, AclMode privilege) {
+    return pg_class_aclcheck(RelationGetRelid(relation), GetUserId(), privilege);
+}
+
+} // namespace
+
+Relation open_target(Oid table) {
+    if (may_wait())
+        LockRelationOid(table, first_lock_mode());
+    else if (!ConditionalLockRelationOid(table, first_lock_mode()))
+        ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+                errmsg("could not obtain lock on relation \"%s\"",
+                       DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(table)))));
+
+    Relation relation = try_relation_open(table, NoLock);
+    if (relation == nullptr)
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                errmsg("relation with OID %u does not exist", table));
+    return relation;
+}
+
+Relation open_target(const char* name) {
+    Oid table = RangeVarGetRelidExtended(
+        makeRangeVar(nullptr, const_cast<char*>(name), -1), first_lock_mode(),
+        RVR_MISSING_OK | (may_wait() ? 0 : RVR_NOWAIT), nullptr, nullptr);
+    return OidIsValid(table) ? relation_open(table, NoLock) : nullptr;
+}
+
+void check_privileges(Relation relation) {
+    Oid schema = RelationGetNamespace(relation);
+    if (AclResult result = check_schema_usage(schema); result != ACLCHECK_OK)
+        aclcheck_error(result, OBJECT_SCHEMA, get_namespace_name(schema));
+
+    require(check_table(relation, ACL_SELECT), relation);
+    if (check_table(relation, ACL_UPDATE) != ACLCHECK_OK)
+        require(pg_attribute_aclcheck_all(RelationGetRelid(relation), GetUserId(), ACL_UPDATE,
+                                          ACLMASK_ANY),
+                relation);
+
+    if (!relation->rd_islocaltemp)
+        PreventCommandIfReadOnly("upsert");
+}
+
+bool needs_table_lock(const Request& request) {
+    if (request.unprotected_keys.empty() || request.choice.locks_table_itself)
+        return !request.unprotected_keys.empty();
+
+    const Table& table = request.table;
+    const Key& key = request.keys()[request.unprotected_keys.first()];
+    ereport(
+        ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+        errmsg("key (%s) of table \"%s\" has no immediate unique index", key_label(table, key),
+               table.name),
+        OidIsValid(key.index)
+            ? errdetail("Index \"%s\" is deferrable, so it does not stop racing inserts.", key.name)
+            : errdetail("Without one, two racing calls could both insert."),
+        errhint("%s Create an index, or set article_upsert.locking to \"table\".",
+                usable_keys_hint(table)));
+}
+
+void take_table_lock(Relation relation) {
+    require(check_table(relation, ACL_UPDATE), relation);
+
+    Oid table = RelationGetRelid(relation);
+    if (first_lock_mode() != AccessShareLock) {
+        LockRelationOid(table, AccessShareLock);
+        UnlockRelationOid(table, first_lock_mode());
+    }
+    lock_table(table, may_wait());
+}
+
+} // namespace article_upsert

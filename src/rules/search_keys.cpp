@@ -1,0 +1,165 @@
+#include "rules/search_keys.h"
+
+#include "catalog/names.h"
+
+namespace article_upsert {
+namespace {
+
+// The row that an insert would make, computed as far as it is looked at.
+class NewRow {
+public:
+    NewRow(const Request& request, Evaluator& evaluator, const InputRow& input)
+        : request_(request), table_(request.table), evaluator_(evaluator), input_(input) {}
+
+    bool is_given(int column) const {
+        return input_.given->has(column) && !request_.not_as_given.has(column);
+    }
+
+    bool needs_volatile_default(const ColumnSet& sources) const {
+        if (!sources.overlaps(table_.with_volatile_default))
+            return false;
+        ColumnSet defaulted = (sources - *input_.given) | (sources & request_.merged);
+        return defaulted.overlaps(table_.with_volatile_default);
+    }
+
+    Value part(const KeyPart& part) {
+        bool is_plain = part.column != no_column && is_given(part.column);
+        return is_plain ? input_.row[part.column] : evaluate(part.expression);
+    }
+
+    bool satisfies(const Condition& condition) {
+        Value result = evaluate(condition.expression);
+        return !result.isnull && DatumGetBool(result.value);
+    }
+
+private:
+    Value evaluate(Expr* expression) {
+        if (row_.empty())
+            row_ = make_null_row(table_.width());
+        for (int column : columns_read_by(expression) - known_) {
+            if (known_.has(column))
+                continue;
+            row_[column] = table_.generated.has(column)
+                               ? evaluate(table_.columns[column].default_value)
+                               : value_on_insert(request_, evaluator_, input_, column);
+            known_.add(column);
+        }
+        return IsA(expression, Var) && castNode(Var, expression)->varattno > 0
+                   ? row_[castNode(Var, expression)->varattno - 1]
+                   : evaluator_.evaluate(expression, row_);
+    }
+
+    const Request& request_;
+    const Table& table_;
+    Evaluator& evaluator_;
+    const InputRow& input_;
+    Row row_;
+    ColumnSet known_;
+};
+
+// The predicate comes first, as it may guard an expression against values that it cannot take.
+bool compute_key(const Key& key, const InputRow& input, NewRow& row, Row parts) {
+    for (const Condition& condition : key.predicate)
+        if (input.given->includes(condition.sources) &&
+            !row.needs_volatile_default(condition.sources) && !row.satisfies(condition))
+            return false;
+
+    for (int number = key.first_part; const KeyPart& part : key.parts) {
+        Value value = parts[number++] = row.part(part);
+        if (value.isnull && !key.nulls_not_distinct)
+            return false;
+    }
+    return true;
+}
+
+bool index_would_hold(const Key& key, NewRow& row) {
+    return std::all_of(key.predicate.begin(), key.predicate.end(), [&](const Condition& condition) {
+        return row.needs_volatile_default(condition.sources) || row.satisfies(condition);
+    });
+}
+
+// An input that says nothing about a generated id asks for a new row every time.
+bool asks_for_fresh_key(const Request& request, const InputRow& input, const NewRow& row) {
+    bool is_fresh = false;
+    for (const Key& key : request.keys()) {
+        for (int column : key.sources)
+            if (!input.row[column].isnull)
+                return false;
+        is_fresh |= row.needs_volatile_default(key.sources);
+    }
+    return is_fresh;
+}
+
+} // namespace
+
+SearchKeys make_search_keys(const Request& request, Evaluator& evaluator, const InputRow& input) {
+    NewRow row(request, evaluator, input);
+    SearchKeys search = {{}, {}, make_null_row(request.choice.part_count)};
+
+    for (int number = 0; const Key& key : request.keys()) {
+        if (!key.sources.overlaps(*input.given) || row.needs_volatile_default(key.sources))
+            search.unknown.add(number);
+        else if (compute_key(key, input, row, search.parts))
+            search.used.add(number);
+        number++;
+    }
+    return search;
+}
+
+Value value_in_new_row(const Request& request, Evaluator& evaluator, const InputRow& input,
+                       const KeyPart& part) {
+    NewRow row(request, evaluator, input);
+    return row.needs_volatile_default(columns_read_by(part.expression)) ? null_value
+                                                                        : row.part(part);
+}
+
+PartSet null_parts(const Request& request, const SearchKeys& search, const KeySet& keys) {
+    PartSet parts;
+    for (int number : keys) {
+        const Key& key = request.keys()[number];
+        if (!key.nulls_not_distinct)
+            continue;
+        for (int part = key.first_part; part < key.end_part(); part++)
+            if (search.parts[part].isnull)
+                parts.add(part);
+    }
+    return parts;
+}
+
+void require_findable(const Request& request, Evaluator& evaluator, const InputRow& input,
+                      const SearchKeys& search) {
+    NewRow row(request, evaluator, input);
+    for (int number : search.used)
+        if (index_would_hold(request.keys()[number], row))
+            return;
+    if (asks_for_fresh_key(request, input, row))
+        return;
+
+    StringInfo keys = makeStringInfo();
+    for (const Key& key : request.keys())
+        appendStringInfo(keys, "%s(%s)", keys->len > 0 ? ", " : "", key_label(request.table, key));
+    ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+            errmsg("no key would find the new row of table \"%s\" again", request.table.name),
+            errdetail("Each key is missing, holds a null, or has a partial index that leaves the "
+                      "row out: %s.",
+                      keys->data),
+            errhint("Give a value for every column of at least one key."),
+            error_table(request.table));
+}
+
+bool has_searched_values(const Request& request, Evaluator& evaluator, const SearchKeys& search,
+                         const Key& key, Row updated) {
+    const Table& table = request.table;
+    Row row = copy_row(updated);
+    for (int column : key.columns)
+        if (table.generated.has(column))
+            row[column] = evaluator.evaluate(table.columns[column].default_value, row);
+
+    for (int number = key.first_part; const KeyPart& part : key.parts)
+        if (!part.storage.same_image(evaluator.evaluate(part.expression, row),
+                                     search.parts[number++]))
+            return false;
+    return true;
+}
+
+} // namespace article_upsert

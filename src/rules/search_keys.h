@@ -1,0 +1,32 @@
+// Which keys take part for an input, and with which values.
+#pragma once
+
+#include "rules/decision.h"
+
+namespace article_upsert {
+
+// A key that is in neither set is one whose index would not hold the row.
+struct SearchKeys {
+    KeySet used;
+    KeySet unknown; // the input says too little to compute them
+    Row parts;      // of the sought keys; see Key::first_part
+};
+
+SearchKeys make_search_keys(const Request& request, Evaluator& evaluator, const InputRow& input);
+
+// What the part would be if the input were inserted. NULL if a volatile default decides that.
+Value value_in_new_row(const Request& request, Evaluator& evaluator, const InputRow& input,
+                       const KeyPart& part);
+
+// The parts of these keys that are NULL, as only those of NULLS NOT DISTINCT indexes can be.
+PartSet null_parts(const Request& request, const SearchKeys& search, const KeySet& keys);
+
+// Refuses to insert a row that a rerun of the same input would insert again.
+void require_findable(const Request& request, Evaluator& evaluator, const InputRow& input,
+                      const SearchKeys& search);
+
+// Whether an updated row has, in this key, just the values that were sought.
+bool has_searched_values(const Request& request, Evaluator& evaluator, const SearchKeys& search,
+                         const Key& key, Row updated);
+
+} // namespace article_upsert

@@ -46,7 +46,7 @@ Expr* over_stored_row(ParseState* parser, Expr* expression) {
     auto resolve = [](Var* column, replace_rte_variables_context* context) {
         auto* state = static_cast<ParseState*>(context->callback_arg);
         const Table& table = *statement_of(state).table;
-        Node* resolved = parse_column(state, "t", table.column_name(column->varattno - 1));
+        Node* resolved = parse_column(state, target_alias, table.column_name(column->varattno - 1));
         if (exprType(resolved) != column->vartype)
             report_renamed(table);
         return resolved;

@@ -118,7 +118,7 @@ private:
         else if (!values.empty())
             rows = psprintf("VALUES (%s)", values.text());
 
-        return psprintf("INSERT INTO %s AS t %s%s%s%s", qualified_name(table_.oid),
+        return psprintf("INSERT INTO %s AS %s %s%s%s%s", qualified_name(table_.oid), target_alias,
                         names.empty() ? "" : psprintf("(%s) ", names.text()), rows, on_conflict,
                         returning(false));
     }
@@ -135,8 +135,8 @@ private:
     }
 
     const char* target() const {
-        return psprintf("%s%s AS t", table_.is_partitioned ? "" : "ONLY ",
-                        qualified_name(table_.oid));
+        return psprintf("%s%s AS %s", table_.is_partitioned ? "" : "ONLY ",
+                        qualified_name(table_.oid), target_alias);
     }
 
     // All inputs must be known by now.
@@ -160,6 +160,8 @@ private:
         return psprintf("VALUES %s", rows.text());
     }
 
+    static const char* of_target(const char* name) { return psprintf("%s.%s", target_alias, name); }
+
     const char* name(int column) const { return quote_identifier(table_.column_name(column)); }
 
     const char* matches(const KeySet& keys) {
@@ -182,8 +184,8 @@ private:
 
         Joined conditions(" AND ");
         auto compare = [&](const char* column, Role role, Oid type) {
-            conditions.add(
-                psprintf("t.%s OPERATOR(pg_catalog.=) %s", column, input(role, 0, {type, -1})));
+            conditions.add(psprintf("%s OPERATOR(pg_catalog.=) %s", of_target(column),
+                                    input(role, 0, {type, -1})));
         };
 
         compare("ctid", Role::ctid, TIDOID);
@@ -201,15 +203,15 @@ private:
     const char* stored_row() {
         Joined list;
         auto select = [&](const char* column, Role role, Oid type) {
-            list.add(column);
+            list.add(of_target(column));
             output(role, 0, {type, -1});
         };
 
-        select("t.ctid", Role::ctid, TIDOID);
+        select("ctid", Role::ctid, TIDOID);
         if (kind_.for_set || !table_.can.address_by_ctid)
-            select("t.xmin", Role::xmin, XIDOID);
+            select("xmin", Role::xmin, XIDOID);
         if (table_.is_partitioned)
-            select("t.tableoid", Role::tableoid, OIDOID);
+            select("tableoid", Role::tableoid, OIDOID);
         add_read_columns(list);
         return list.text();
     }
@@ -229,7 +231,7 @@ private:
 
     void add_read_columns(Joined& list) {
         for (int column : kind_.read) {
-            list.add(psprintf("t.%s", name(column)));
+            list.add(of_target(name(column)));
             output(Role::column, column, {table_.columns[column].type, -1});
         }
     }

@@ -90,6 +90,10 @@ struct Statement {
     Vector<Field> outputs = {};
 };
 
+// What every statement calls the table. No user's query is likely to, so the alias also tells our
+// range table entries from those that a policy adds.
+inline constexpr const char* target_alias = "upsert_target";
+
 // A set statement reads its inputs as columns p1, p2 and so on: from a relation of this name, or if
 // it is remote from a list of parameters, row after row.
 inline constexpr const char* set_relation_name = "incoming";

@@ -43,6 +43,8 @@ SELECT error_of($$ upsert_row('t', '{"id": 1, "titel": "x"}', '{id}') $$);  -- 4
 SELECT error_of($$ upsert_row('t', '{"ID": 1}', '{id}') $$);  -- 42703, HINT, "id"
 SELECT error_of($$ upsert_row('t', '{"id": 1}', '{emial}') $$);  -- 42703, HINT, email
 SELECT error_of($$ upsert_row('t', '{"id": 1}', '{id}', touch => '{versoin}') $$);  -- 42703, HINT, version
+SELECT error_of($$ upsert_row('t', '{"id": 1, "op": "d"}', '{id}') $$);  -- 42703, and no guess
+SELECT error_of($$ upsert_row('t', '{"shipping_address_line": ""}', '{id}') $$);  -- the same
 CREATE VIEW stage AS SELECT 1 AS id, 'x' AS tilte;
 SELECT error_of($$ upsert_from('t', 'stage', '{id}') $$);  -- 42703, HINT, title
 SELECT error_of($$ upsert_from('t', 'stage', '{id}', order_by => 'ID') $$);  -- 42703

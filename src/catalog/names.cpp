@@ -1,5 +1,7 @@
 #include "catalog/names.h"
 
+#include "pg/spelling.h"
+
 namespace article_upsert {
 namespace {
 
@@ -8,23 +10,11 @@ bool precedes(std::string_view a, std::string_view b) {
     return a.size() != b.size() ? a.size() < b.size() : a < b;
 }
 
-// NULL for a table without columns.
 const char* nearest_column(const Table& table, std::string_view name) {
-    const char* wanted = asc_tolower(name.data(), name.size());
-    const char* nearest = nullptr;
-    int least = PG_INT32_MAX;
-
-    for (int column : table.live) {
-        std::string_view other = table.columns[column].name;
-        int distance = varstr_levenshtein(wanted, static_cast<int>(name.size()),
-                                          asc_tolower(other.data(), other.size()),
-                                          static_cast<int>(other.size()), 1, 1, 1, true);
-        if (distance < least) {
-            least = distance;
-            nearest = other.data();
-        }
-    }
-    return nearest;
+    Vector<const char*> names;
+    for (int column : table.live)
+        names.push_back(table.column_name(column));
+    return nearest_name(name, elements(names));
 }
 
 } // namespace
@@ -51,7 +41,7 @@ int require_column(const Table& table, std::string_view name, const char* where)
 
     // A JSON key can be of any length.
     int shown = pg_mbcliplen(name.data(), static_cast<int>(name.size()), 2 * NAMEDATALEN);
-    const char* nearest = nearest_column(table, name.substr(0, shown));
+    const char* nearest = nearest_column(table, name);
     ereport(
         ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
         errmsg("column \"%.*s\" of table \"%s\" does not exist", shown, name.data(), table.name),

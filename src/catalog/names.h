@@ -10,7 +10,7 @@ std::span<int> sort_columns_by_name(const Table& table);
 // no_column if there is none. Names are exact.
 int find_column(const Table& table, std::string_view name);
 
-// As find_column, but an unknown name is an error that suggests the nearest one.
+// As find_column, but an unknown name is an error, with a hint if another is near.
 // "where" says, for the detail, where the name was written.
 int require_column(const Table& table, std::string_view name, const char* where);
 

@@ -1,0 +1,11 @@
+// Guesses at what a misspelt name was meant to be.
+#pragma once
+
+#include "pg/server.h"
+
+namespace article_upsert {
+
+// The candidate that is most like the name, or NULL if none is near enough to be worth a hint.
+const char* nearest_name(std::string_view name, std::span<const char* const> candidates);
+
+} // namespace article_upsert

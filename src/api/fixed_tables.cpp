@@ -90,7 +90,7 @@ Outcome upsert_arguments(Call& call, std::initializer_list<Argued> fields) {
     for (const Argued& field : fields) {
         int column = find_column(call.table, field.column);
         SqlType type = call.request.type_of_input(column);
-        row[column] = Conversion(field.type, -1, type.type, type.typmod)(value_of(field.value));
+        row[column] = Conversion(field.column, {field.type, -1}, type)(value_of(field.value));
         given.add(column);
     }
     return upsert_one(call, make_keyed_row(call, {row, &given}));
@@ -101,7 +101,7 @@ Value result_column(const Table& table, const Outcome& outcome, const char* name
     if (outcome.row.empty())
         return null_value;
     int column = find_column(table, name);
-    return Conversion(table.columns[column].base.type, -1, type, -1)(outcome.row[column]);
+    return Conversion(name, {table.columns[column].base.type, -1}, {type, -1})(outcome.row[column]);
 }
 
 // Working it out from the function's OUT parameters would take a good part of a call.

@@ -2,8 +2,10 @@
 
 namespace article_upsert {
 
-Conversion::Conversion(Oid source, int32 source_typmod, Oid target, int32 target_typmod)
-    : source_(source), target_typmod_(target_typmod) {
+Conversion::Conversion(const char* column_name, SqlType from, SqlType to)
+    : column_name_(column_name), source_(from.type), target_typmod_(to.typmod) {
+    auto [source, source_typmod] = from;
+    auto [target, target_typmod] = to;
     if (source == target && (source_typmod == target_typmod || target_typmod < 0))
         return;
 

@@ -1,7 +1,7 @@
 #include "input/json_rows.h"
 
 #include "catalog/names.h"
-#include "input/conversion.h"
+#include "input/convert_columns.h"
 #include "pg/json.h"
 
 namespace article_upsert {
@@ -35,34 +35,14 @@ void require_json_array(Jsonb* document) {
                                 "JSON.stringify(rows) and not the array itself."));
 }
 
-// jsonb_populate_record for a record of one column. For a whole row it would not say which value
-// is bad, and would check absent ones against their domains.
-struct JsonRows::FieldReader {
-    TupleDesc type = CreateTemplateTupleDesc(1);
-    FmgrInfo* populate =
-        polymorphic_function(F_JSONB_POPULATE_RECORD, RECORDOID, {RECORDOID, JSONBOID});
-    Datum blank_record = 0;
-
-    FieldReader(const char* name, SqlType column) {
-        TupleDescInitEntry(type, 1, name, column.type, column.typmod, 0);
-        blank_record = make_record(BlessTupleDesc(type), {&null_value, 1});
-    }
-};
-
-Value JsonRows::read_field(Datum object, int column) {
-    FieldReader*& reader = readers_[column];
-    if (reader == nullptr)
-        reader = in_context(context_, [&] {
-            return make<FieldReader>(call_.table.column_name(column),
-                                     call_.request.type_of_input(column));
+Value JsonRows::read_field(const JsonbValue& value, int column) {
+    JsonConversion*& conversion = conversions_[column];
+    if (conversion == nullptr)
+        conversion = in_context(context_, [&] {
+            return make<JsonConversion>(call_.table.column_name(column),
+                                        call_.request.type_of_input(column));
         });
-
-    HeapTupleData record = {};
-    record.t_data =
-        DatumGetHeapTupleHeader(FunctionCall2(reader->populate, reader->blank_record, object));
-    Value value = null_value;
-    value.value = heap_getattr(&record, 1, reader->type, &value.isnull);
-    return value;
+    return (*conversion)(value);
 }
 
 InputRow JsonRows::convert(const JsonbValue& object) {
@@ -75,10 +55,13 @@ InputRow JsonRows::convert(const JsonbValue& object) {
     });
 
     Row row = make_null_row(call_.table.width());
-    Jsonb* fields = JsonbValueToJsonb(const_cast<JsonbValue*>(&object));
-    convert_columns(call_, *given,
-                    [&](int column) { row[column] = read_field(JsonbPGetDatum(fields), column); });
-    pfree(fields);
+    convert_columns(call_, *given, [&](int column) {
+        std::string_view name = call_.table.columns[column].name;
+        JsonbValue value = {};
+        getKeyJsonValueFromContainer(json_object(object), name.data(),
+                                     static_cast<int>(name.size()), &value);
+        row[column] = read_field(value, column);
+    });
     return {row, given};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batch/batch.h"
+#include "input/json_conversion.h"
 
 namespace article_upsert {
 
@@ -13,7 +14,7 @@ class JsonRows {
 public:
     JsonRows(Call& call, bool skip_nulls)
         : call_(call), skip_nulls_(skip_nulls),
-          readers_(make_array<FieldReader*>(call.table.width())) {}
+          conversions_(make_array<JsonConversion*>(call.table.width())) {}
 
     // The row is in the current memory context.
     InputRow convert(const JsonbValue& object);
@@ -21,14 +22,12 @@ public:
     void offer_elements(Jsonb* array, RowSink sink);
 
 private:
-    struct FieldReader;
-
-    Value read_field(Datum object, int column);
+    Value read_field(const JsonbValue& value, int column);
 
     MemoryContext context_ = CurrentMemoryContext;
     Call& call_;
     bool skip_nulls_;
-    std::span<FieldReader*> readers_; // by column, made on first use
+    std::span<JsonConversion*> conversions_; // by column, made on first use
 };
 
 } // namespace article_upsert

@@ -2,6 +2,7 @@
 
 #include "catalog/names.h"
 #include "input/conversion.h"
+#include "input/convert_columns.h"
 #include "statements/sql_text.h"
 
 namespace article_upsert {
@@ -67,7 +68,8 @@ public:
             Form_pg_attribute source = TupleDescAttr(type, i++);
             SqlType target = call.request.type_of_input(column);
             conversions_[column] =
-                make<Conversion>(source->atttypid, source->atttypmod, target.type, target.typmod);
+                make<Conversion>(call.table.column_name(column),
+                                 SqlType{source->atttypid, source->atttypmod}, target);
             all_.add(column);
         }
     }

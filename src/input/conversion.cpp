@@ -1,45 +1,88 @@
 #include "input/conversion.h"
 
+#include "input/vetting.h"
+#include "pg/json.h"
+
 namespace article_upsert {
+namespace {
 
-Conversion::Conversion(const char* column_name, SqlType from, SqlType to)
-    : column_name_(column_name), source_(from.type), target_typmod_(to.typmod) {
-    auto [source, source_typmod] = from;
-    auto [target, target_typmod] = to;
-    if (source == target && (source_typmod == target_typmod || target_typmod < 0))
+// NULL if there is none. The expression reads the first column of a row.
+Expr* assignment_cast(SqlType source, SqlType target) {
+    Var* value = makeVar(1, 1, source.type, source.typmod, get_typcollation(source.type), 0);
+    Node* cast =
+        coerce_to_target_type(nullptr, reinterpret_cast<Node*>(value), source.type, target.type,
+                              target.typmod, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+    assign_expr_collations(nullptr, cast);
+    return reinterpret_cast<Expr*>(cast);
+}
+
+// bytea accepts almost any text, and would store the characters of a number or an array.
+bool would_spell_bytes(const TypeShape& from, const TypeShape& to) {
+    Oid source = to.kind == TypeShape::array ? from.innermost().type : from.type;
+    return to.innermost().kind == TypeShape::bytes && source != UNKNOWNOID &&
+           TypeCategory(source) != TYPCATEGORY_STRING;
+}
+
+Jsonb* as_jsonb(Datum value, Oid type) {
+    if (type == JSONOID)
+        value = DirectFunctionCall1(jsonb_in, CStringGetDatum(TextDatumGetCString(value)));
+    return DatumGetJsonbP(value);
+}
+
+} // namespace
+
+Conversion::Conversion(const char* column_name, SqlType source, SqlType target)
+    : column_name_(column_name), target_(target) {
+    if (source.type == target.type && (source.typmod == target.typmod || target.typmod < 0))
         return;
+    from_ = TypeShape::of(source.type);
+    to_ = TypeShape::of(target.type);
 
-    Oid base = getBaseType(source);
-    if (base != TEXTOID && base != VARCHAROID) {
-        Var* value = makeVar(1, 1, source, source_typmod, get_typcollation(source), 0);
-        Node* cast =
-            coerce_to_target_type(nullptr, reinterpret_cast<Node*>(value), source, target,
-                                  target_typmod, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
-        assign_expr_collations(nullptr, cast);
-        cast_ = reinterpret_cast<Expr*>(cast);
-    }
+    // The parser can cast a literal or an anonymous record only where it sees the expression.
+    constexpr std::array<Oid, 4> read_as_text = {TEXTOID, VARCHAROID, UNKNOWNOID, RECORDOID};
+    if (std::count(read_as_text.begin(), read_as_text.end(), from_.type) == 0)
+        cast_ = assignment_cast(source, target);
 
     if (cast_ != nullptr) {
+        method_ = Method::cast;
         TupleDesc type = CreateTemplateTupleDesc(1);
-        TupleDescInitEntry(type, 1, nullptr, source, source_typmod, 0);
+        TupleDescInitEntry(type, 1, nullptr, source.type, source.typmod, 0);
         evaluator_ = make<Evaluator>(type);
+    } else if (from_.kind == TypeShape::json) {
+        method_ = Method::json;
+        json_ = make<JsonConversion>(column_name, target);
     } else {
-        Oid function = InvalidOid;
-        getTypeInputInfo(target, &function, &input_parameter_);
-        input_ = make<FmgrInfo>();
-        fmgr_info(function, input_);
+        method_ = would_spell_bytes(from_, to_) ? Method::not_bytes : Method::text;
     }
 }
 
 Value Conversion::operator()(Value value) {
+    // No later step checks a NULL against the column's domain.
     if (value.isnull)
+        return read(nullptr);
+
+    switch (method_) {
+    case Method::as_it_is:
         return value;
-    if (cast_ != nullptr)
+    case Method::cast:
+        if (from_.innermost().kind == TypeShape::fractional &&
+            to_.innermost().kind == TypeShape::integer)
+            refuse_fractions(column_name_, value.value, from_);
         return evaluator_->evaluate(cast_, {&value, 1});
-    if (input_ != nullptr)
-        return value_of(InputFunctionCall(input_, to_cstring(value.value, source_),
-                                          input_parameter_, target_typmod_));
-    return value;
+    case Method::text:
+        return read(vet_text(column_name_, to_cstring(value.value, from_.type), to_));
+    case Method::json:
+        return (*json_)(json_value(as_jsonb(value.value, from_.type)));
+    case Method::not_bytes:
+        refuse_as_bytes(column_name_, from_.type);
+    }
+    pg_unreachable();
+}
+
+Value Conversion::read(char* text) {
+    if (input_ == nullptr)
+        input_ = in_context(context_, [&] { return make<TypeInput>(target_); });
+    return (*input_)(text);
 }
 
 } // namespace article_upsert

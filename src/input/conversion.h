@@ -1,12 +1,14 @@
 #pragma once
 
-#include "catalog/table.h"
+#include "input/json_conversion.h"
 #include "pg/evaluator.h"
 
 namespace article_upsert {
 
-// Turns values of one type into another, as an assignment would. Text goes through the target's
-// input function, and so does the text of a type with no cast. It lasts for one call.
+// Turns values of one type into another as an assignment would, but for what vetting.h corrects.
+// Text goes through the target's input function. So does the text of a type with no cast, except
+// that JSON is read as JSON. It lasts for one call, and keeps its state in the memory context in
+// which it was made.
 class Conversion {
 public:
     Conversion(const char* column_name, SqlType source, SqlType target);
@@ -15,13 +17,27 @@ public:
     Value operator()(Value value);
 
 private:
+    enum class Method {
+        as_it_is,
+        cast,
+        text,
+        json,
+        not_bytes
+    };
+
+    Value read(char* text);
+
+    MemoryContext context_ = CurrentMemoryContext;
     const char* column_name_;
-    Oid source_;
-    int32 target_typmod_;
-    FmgrInfo* input_ = nullptr;
-    Oid input_parameter_ = InvalidOid;
+    SqlType target_;
+    Method method_ = Method::as_it_is;
+    TypeShape from_; // these two are left empty for as_it_is
+    TypeShape to_;
+
     Expr* cast_ = nullptr;
     Evaluator* evaluator_ = nullptr;
+    JsonConversion* json_ = nullptr;
+    TypeInput* input_ = nullptr; // made on first use
 };
 
 } // namespace article_upsert

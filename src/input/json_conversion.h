@@ -1,11 +1,13 @@
 #pragma once
 
-#include "catalog/table.h"
+#include "input/type_input.h"
+#include "input/type_shape.h"
 
 namespace article_upsert {
 
-// Turns JSON values into values of a column's type. It lasts for one call, and keeps its state in
-// the memory context in which it was made.
+// Turns JSON values into values of a column's type as jsonb_populate_record would, but for what
+// vetting.h corrects. It lasts for one call, and keeps its state in the memory context in which it
+// was made.
 class JsonConversion {
 public:
     JsonConversion(const char* column_name, SqlType target);
@@ -14,10 +16,16 @@ public:
     Value operator()(const JsonbValue& value);
 
 private:
+    struct Populator;
+
+    Value populate(const JsonbValue& value);
+
+    MemoryContext context_ = CurrentMemoryContext;
     const char* column_name_;
-    TupleDesc record_type_;
-    FmgrInfo* populate_;
-    Datum blank_record_;
+    SqlType target_;
+    TypeShape shape_;
+    TypeInput input_;
+    Populator* populator_ = nullptr; // made on first use
 };
 
 } // namespace article_upsert

@@ -1,0 +1,41 @@
+// What a conversion must know about a type to keep its input function from misreading a value.
+#pragma once
+
+#include "pg/memory.h"
+
+namespace article_upsert {
+
+// A type with its domains taken off, and the same for the types inside it.
+struct TypeShape {
+    enum Kind {
+        other,
+        integer,
+        fractional, // numeric, real or double precision
+        money,
+        date,       // or a timestamp
+        date_range, // or a multirange, of dates or timestamps
+        interval,
+        bytes,
+        json, // or jsonb
+        text_search,
+        hstore,
+        array,
+        composite,
+    };
+
+    Oid type = InvalidOid;
+    Kind kind = other;
+    const char* field_name = nullptr; // if it is a field of a composite
+    std::span<TypeShape> parts;       // an array's element, or a composite's fields
+    bool has_dates = false;           // at any depth
+    bool needs_vetting = false;       // it could misread a value, at any depth
+
+    static TypeShape of(Oid type);
+
+    const TypeShape& element() const { return parts.front(); }
+
+    // The type itself, unless it is an array.
+    const TypeShape& innermost() const { return kind == array ? element().innermost() : *this; }
+};
+
+} // namespace article_upsert

@@ -90,6 +90,18 @@ extern "C" {
 #error "article_upsert needs PostgreSQL 14 or later"
 #endif
 
+// -DARTICLE_UPSERT_ASSERTS checks our assertions on a server that was built without its own.
+// Defining USE_ASSERT_CHECKING instead would change the layout of some of the server's structs.
+#if defined(ARTICLE_UPSERT_ASSERTS) && !defined(USE_ASSERT_CHECKING)
+#undef Assert
+#if PG_VERSION_NUM >= 160000
+#define Assert(test) ((test) ? (void)0 : ExceptionalCondition(#test, __FILE__, __LINE__))
+#else
+#define Assert(test)                                                                               \
+    ((test) ? (void)0 : ExceptionalCondition(#test, "FailedAssertion", __FILE__, __LINE__))
+#endif
+#endif
+
 // Outside the namespace, where 14's strVal finds the server's Value and not ours.
 inline const char* string_of_node(void* node) {
     return strVal(node);

@@ -24,11 +24,19 @@ target_compile_options(article_upsert PRIVATE
                        -Wall -fno-exceptions -fno-rtti -fno-strict-aliasing -fwrapv)
 
 if(APPLE)
-    target_link_options(article_upsert PRIVATE "SHELL:-bundle_loader ${pg_bindir}/postgres")
+    target_link_options(article_upsert PRIVATE "SHELL:-bundle_loader ${pg_bindir}/postgres"
+                        "LINKER:-unexported_symbol,__Z*")
     string(REGEX MATCH "[0-9]+" pg_major "${pg_version}")
     if(pg_major GREATER_EQUAL 16)
         set_target_properties(article_upsert PROPERTIES SUFFIX .dylib)
     endif()
+else()
+    # Only the entry points are exported, so the compiler may inline any other function.
+    set(exports ${PROJECT_SOURCE_DIR}/src/exports.map)
+    target_link_options(article_upsert PRIVATE "LINKER:--version-script=${exports}")
+    set_target_properties(article_upsert PROPERTIES LINK_DEPENDS ${exports})
+    target_compile_options(article_upsert PRIVATE
+                           -fno-semantic-interposition -fvisibility-inlines-hidden)
 endif()
 
 file(GLOB install_scripts CONFIGURE_DEPENDS sql/article_upsert--*.sql)

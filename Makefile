@@ -38,6 +38,15 @@ override CXXFLAGS := $(filter-out -fexcess-precision=standard,$(CXXFLAGS))
 # Before 18, PGXS passes COPT to the C compiler only.
 override CXXFLAGS += $(COPT)
 
+# Only the entry points are exported, so the compiler may inline any other function.
+ifeq ($(PORTNAME),darwin)
+SHLIB_LINK += -Wl,-unexported_symbol,'__Z*'
+else
+SHLIB_LINK += -Wl,--version-script=$(top)src/exports.map
+override CXXFLAGS += -fno-semantic-interposition -fvisibility-inlines-hidden
+endif
+$(shlib): $(top)src/exports.map
+
 # A build in another directory must not pick up objects left in this one.
 VPATH =
 vpath %.cpp $(top)

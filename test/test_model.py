@@ -1,7 +1,7 @@
 """upsert_row against a model, and batches against upsert_row."""
 
 from stress import batch_cases, batches, puzzles, single_calls
-from stress.settings import SCALE, SEED, scaled
+from stress.settings import IS_USUAL_RUN, scaled
 from support import DatabaseTest
 
 ACTIONS = {"inserted", "updated", "unchanged", "stale"}
@@ -10,8 +10,7 @@ REFUSALS = {"23U01", "23U02", "22004", "23502", "23505", "23514", "22P02", "2200
 
 class ModelTest(DatabaseTest):
     def assertReached(self, outcomes, wanted):
-        """Keeps the generators honest. Another seed or a smaller run may miss something."""
-        if SCALE >= 1 and SEED == 1:
+        if IS_USUAL_RUN:
             self.assertLessEqual(wanted, set(+outcomes))
 
     def test_single_calls_do_what_the_model_does(self):

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import NamedTuple
 
+from .behaviours import AUDITS, SUPPORT, SUPPORT_ROWS, Behaviour
 from .calls import BAD_VALUES, Call, RowSource, random_call
-from .client import json_literal, literal, quoted
+from .client import json_literal, quoted
+from .forms import Form, values
 from .tables import KEY_COLUMNS, Row, Table, random_table
 
 
@@ -34,7 +36,6 @@ CREATE TRIGGER fire {} INSERT OR UPDATE ON t FOR EACH {} EXECUTE FUNCTION fire()
 EXTRAS = [
     "CREATE TABLE parent (k int PRIMARY KEY); INSERT INTO parent VALUES (0), (1);\n"
     "ALTER TABLE t ADD FOREIGN KEY (amount) REFERENCES parent",
-    TRIGGER.format("RETURN NULL;", "AFTER", "STATEMENT"),
     TRIGGER.format("RETURN CASE WHEN NEW.amount = 2 THEN NULL ELSE NEW END;", "BEFORE", "ROW"),
     TRIGGER.format("NEW.name := upper(NEW.name); RETURN NEW;", "BEFORE", "ROW"),
     TRIGGER.format("IF NEW.price = 2.5 THEN RAISE 'too dear'; END IF; RETURN NULL;",
@@ -44,6 +45,11 @@ UNPARTITIONED_EXTRAS = [
     "ALTER TABLE t ADD EXCLUDE (price WITH =, a WITH =)",
     "ALTER TABLE t ADD UNIQUE (name, a) DEFERRABLE"]
 
+# Policies do not apply to a table's owner. A built-in role leaves nothing behind in the cluster.
+AS_CALLER = "SET LOCAL ROLE pg_read_all_data; "
+GRANTS = "".join(f"ALTER DEFAULT PRIVILEGES GRANT ALL ON {kind} TO PUBLIC;\n"
+                 for kind in ("TABLES", "SEQUENCES"))
+
 
 @dataclass
 class Case:
@@ -51,37 +57,49 @@ class Case:
     call: Call
     stored: list[Row]
     rows: list[Row] = field(default_factory=list)
-    source: dict[str, str] | None = None  # for upsert_from: the type of each column
+    form: Form = Form()
+    behaviours: list[Behaviour] = field(default_factory=list)
     spare_rejects: int | None = None  # max_rejects less the number of bad rows; None for no limit
     # One row that the table refuses sends those around it down the one-row path.
     most_violations: int | None = None
 
     def set_up(self) -> str:
-        script = self.table.definition() + self.call.setting()
+        script = GRANTS * self.needs_role + self.table.definition() + self.call.setting()
         if self.stored:
+            types = {name: column.type for name, column in self.table.columns.items()}
             script += ("INSERT INTO t (" + ", ".join(map(quoted, self.stored[0])) + ") VALUES\n  "
-                       + ",\n  ".join(map(values, self.stored)) + " ON CONFLICT DO NOTHING;\n")
+                       + ",\n  ".join(values(row, types) for row in self.stored)
+                       + " ON CONFLICT DO NOTHING;\n")
+        if self.behaviours:
+            script += SUPPORT + "".join(each.definition() for each in self.behaviours)
         return script
+
+    @property
+    def needs_role(self) -> bool:
+        return any(behaviour.needs_role for behaviour in self.behaviours)
 
     def staging(self) -> str:
-        if not self.source:
-            return ""
-        columns = ", ".join(f"{quoted(name)} {kind}" for name, kind in self.source.items())
-        script = f"CREATE TABLE stage (line int, {columns});\n"
-        if lines := [values({"line": line} | row) for line, row in enumerate(self.rows)]:
-            script += "INSERT INTO stage VALUES\n  " + ",\n  ".join(reversed(lines)) + ";\n"
-        return script
+        return self.form.staging(self.rows)
+
+    def as_caller(self, query: str) -> str:
+        return AS_CALLER * self.needs_role + query
 
     def batch(self, max_rejects: int) -> str:
-        arguments = f"{self.call.arguments()}, max_rejects => {max_rejects}"
-        if self.source:
-            return f"upsert_from('t', 'stage', {arguments}, order_by => 'line')"
-        return f"upsert_rows('t', {json_literal(self.rows)}, {arguments})"
+        """Gives each row's position, action, values and error."""
+        results = f"action, {self.call.VALUES}, error"
+        if self.form.name == "calls":
+            return self.as_caller(
+                f"SELECT line, {results} FROM jsonb_array_elements({json_literal(self.rows)})"
+                f" WITH ORDINALITY AS input (item, line), {self.call.single('item')}")
+        return self.as_caller(
+            f"SELECT ord, {results} FROM {self.call.batch(self.form, self.rows, max_rejects)}")
 
-
-def values(row: Row) -> str:
-    return "(" + ", ".join(json_literal(value) if isinstance(value, list) else literal(value)
-                           for value in row.values()) + ")"
+    def contents(self) -> str:
+        """Gives all that a call may have written."""
+        if not self.behaviours:
+            return "SELECT to_jsonb(t) FROM t"
+        return ("RESET ROLE; SET CONSTRAINTS ALL IMMEDIATE;"
+                f" SELECT to_jsonb(t) FROM t UNION ALL {SUPPORT_ROWS}")
 
 
 class Generator:
@@ -112,7 +130,8 @@ class Generator:
             call.locking = "table"
         if random.random() < 0.3 and "REFERENCES t" not in extra:
             table = with_other_key_types(random, table)
-        self.without_rows = Case(table, call, stored)
+        audits = [random.choice(AUDITS)] if not extra and random.random() < 0.15 else []
+        self.without_rows = Case(table, call, stored, behaviours=audits)
 
     def next_case(self) -> Case:
         random, case, source = self.random, self.without_rows, self.source
@@ -125,13 +144,14 @@ class Generator:
             rows = [row | {"doc": {random.choice("pqr"): "x" * self.padding}} for row in rows]
             shapes = [list(dict.fromkeys([*shapes[0], "doc"]))]
 
-        types = None
+        form = Form()
         if from_table and shapes[0]:
             rows = [{name: row[name] for name in shapes[0]} for row in rows]
             types = {name: "text" if name in BAD_VALUES and source.bad_share
                      or random.random() < 0.3 else case.table.columns[name].type
                      for name in shapes[0]}
-        return replace(case, rows=rows, source=types,
+            form = Form("table", types)
+        return replace(case, rows=rows, form=form,
                        most_violations=random.choice([0, 0, 0, 1, 1, None]),
                        spare_rejects=random.choice([None, None, None, 0, 0, 0, 0, -1]))
 

@@ -18,22 +18,26 @@ from .settings import seeded
 from .shrink import shrunk
 from .tables import FIRST_DRAWN_ID
 
+# An error that is no row's fault ends the results, with the action "failed".
 ONE_BY_ONE = """
-CREATE FUNCTION one_by_one(data jsonb) RETURNS SETOF upsert_result LANGUAGE plpgsql AS $$
+CREATE FUNCTION one_by_one(data jsonb)
+RETURNS TABLE (line bigint, outcome text, shown jsonb, fault jsonb) LANGUAGE plpgsql AS $$
 DECLARE
-  result upsert_result; item jsonb; ord bigint := 0;
+  item jsonb;
 BEGIN
-  FOR item IN SELECT jsonb_array_elements(data) LOOP
-    ord := ord + 1;
+  FOR item, line IN SELECT * FROM jsonb_array_elements(data) WITH ORDINALITY LOOP
     BEGIN
-      result := upsert_row('t', item, {arguments});
-      result.ord := ord;
-    EXCEPTION WHEN data_exception OR integrity_constraint_violation OR undefined_column
-        OR raise_exception THEN
-      result := (ord, 'rejected'::text, NULL::text, NULL::jsonb,
-                 jsonb_build_object('code', SQLSTATE, 'message', SQLERRM));
+      RETURN QUERY SELECT line, action, {values}, error FROM {call};
+    EXCEPTION
+      WHEN data_exception OR integrity_constraint_violation OR undefined_column
+          OR raise_exception THEN
+        RETURN QUERY SELECT line, 'rejected', NULL::jsonb,
+                            jsonb_build_object('code', SQLSTATE, 'message', SQLERRM);
+      WHEN OTHERS THEN
+        RETURN QUERY SELECT line, 'failed', NULL::jsonb,
+                            jsonb_build_object('code', SQLSTATE, 'message', SQLERRM);
+        RETURN;
     END;
-    RETURN NEXT result;
   END LOOP;
 END $$;
 """
@@ -43,12 +47,18 @@ WROTE_A_SET = """
     SELECT count(*) > count(DISTINCT (xmin::text, cmin::text)) FROM t
     WHERE xmin::text <> ALL ({})"""
 
+# A policy's refusal, a trigger that rewrites the row being written, and the triggers' own codes.
+FOUNDED_FAILURES = ("42501", "27000", "X0001", "X0002")
+
+DRAWN_ID = re.compile(rf"(?<![.\d])\d{{{len(str(FIRST_DRAWN_ID))}}}\b")
+
 # Given the server's version, makes cases that differ only in their batch.
 Cases = Callable[[Random, int], list[Case]]
 
 
 def check(connection: psycopg.Connection, tables: int, make: Cases) -> Counter:
-    """Returns how often each action and SQLSTATE came up, and the numbers of batches."""
+    """Returns how often each action and SQLSTATE came up, how often each behaviour had an effect,
+    and the numbers of batches."""
     outcomes: Counter = Counter()
     must(connection, "CREATE EXTENSION IF NOT EXISTS citext; SET log_min_messages = fatal")
     for number in range(tables):
@@ -66,7 +76,15 @@ def failing_case(connection: psycopg.Connection, random: Random, cases: list[Cas
             case = with_few_violations(connection, random, case)
             if fault(connection, case, outcomes):
                 return case
+        must(connection, "ROLLBACK TO untouched")
+        outcomes.update(effects_so_far(connection, cases[0]))
     return None
+
+
+def effects_so_far(connection: psycopg.Connection, case: Case) -> Counter:
+    return Counter({behaviour.name: int(scalar(
+        connection, f"SELECT last_value - 1 + is_called::int FROM {behaviour.counter}"))
+        for behaviour in case.behaviours})
 
 
 def shortest_script(connection: psycopg.Connection, case: Case) -> str:
@@ -82,21 +100,23 @@ def shortest_script(connection: psycopg.Connection, case: Case) -> str:
 
 @contextlib.contextmanager
 def table_of(connection: psycopg.Connection, case: Case) -> Iterator[None]:
-    must(connection, f"BEGIN; {case.set_up()}"
-         f"{ONE_BY_ONE.format(arguments=case.call.arguments())} SAVEPOINT untouched")
-    yield
-    must(connection, "ROLLBACK")
+    function = ONE_BY_ONE.format(values=case.call.VALUES, call=case.call.single("item"))
+    try:
+        must(connection, f"BEGIN; {case.set_up()}{function} SAVEPOINT untouched")
+        yield
+    finally:
+        send(connection, "ROLLBACK")
 
 
 def one_by_one(connection: psycopg.Connection, case: Case) -> list[tuple]:
-    return must(connection,
-                f"ROLLBACK TO untouched; SELECT * FROM one_by_one({json_literal(case.rows)})")
+    query = case.as_caller(f"SELECT * FROM one_by_one({json_literal(case.rows)})")
+    return must(connection, f"ROLLBACK TO untouched; {query}")
 
 
 def with_few_violations(connection: psycopg.Connection, random: Random, case: Case) -> Case:
     if case.most_violations is None:
         return case
-    bad = [position for position, (*_, error) in enumerate(one_by_one(connection, case))
+    bad = [int(position) - 1 for position, *_, error in one_by_one(connection, case)
            if error and json.loads(error)["code"].startswith("235")]
     dropped = set(random.sample(bad, max(len(bad) - case.most_violations, 0)))
     return replace(case, rows=[row for position, row in enumerate(case.rows)
@@ -105,47 +125,68 @@ def with_few_violations(connection: psycopg.Connection, random: Random, case: Ca
 
 def fault(connection: psycopg.Connection, case: Case, outcomes: Counter) -> str | None:
     results = one_by_one(connection, case)
-    expected = comparable(connection, results)
+    expected = comparable(connection, case, results)
     older = scalar(connection, f"ROLLBACK TO untouched; {case.staging()}"
                                " SELECT ARRAY(SELECT DISTINCT xmin::text FROM t)")
 
-    rejects = [(position, json.loads(error)["code"])
-               for position, *_, error in results if error]
-    limit = -1 if case.spare_rejects is None else max(len(rejects) + case.spare_rejects, 0)
-    query = f"SELECT * FROM {case.batch(limit)};\n"
+    errors = [(position, action, json.loads(error)["code"])
+              for position, action, _, error in results if error]
+    limit = -1 if case.spare_rejects is None else max(len(errors) + case.spare_rejects, 0)
+    if case.form.name == "calls":
+        limit = 0
+    query = f"{case.batch(limit)};\n"
     reply = send(connection, query)
     outcomes["batches"] += 1
-    if 0 <= limit < len(rejects):
-        position, code = rejects[limit]
-        if reply.code == code and re.search(rf"CONTEXT:.*\b{position}\b", reply.message, re.S):
-            outcomes["over max_rejects"] += 1
-            return None
-        return f"{query}-- expected {code} at row {position}, got {reply}"
+    if complaint := unfounded_result(case, results):
+        return f"{query}-- single calls: {complaint}"
+    for count, (position, action, code) in enumerate(errors):
+        if count == limit or action == "failed":
+            blames_row = re.search(rf"CONTEXT:.*\b{position}\b", reply.message, re.S)
+            need_not_blame = action == "failed" or case.form.name == "calls"
+            if reply.code == code and (blames_row or need_not_blame):
+                outcomes[code if action == "failed" else "over max_rejects"] += 1
+                return None
+            return f"{query}-- expected {code} at row {position}, got {reply}"
     if reply.code:
         return f"{query}-- {reply.message}"
 
     outcomes["set-based"] += scalar(connection, WROTE_A_SET.format(literal(older))) == "t"
     outcomes["rows"] += len(results)
-    outcomes.update(code for _, code in rejects)
+    outcomes.update(code for *_, code in errors)
     outcomes.update(action for _, action, *_ in results)
-    for single, batch in zip_longest(expected, comparable(connection, reply.rows)):
-        if single != batch:
-            return f"{query}-- single calls: {single}\n-- batch:        {batch}"
+    if difference := first_difference(expected, comparable(connection, case, reply.rows)):
+        return f"{query}-- single calls: {difference[0]}\n-- batch:        {difference[1]}"
     return None
 
 
-def comparable(connection: psycopg.Connection, results: list[tuple]) -> list[Any]:
-    """The results and then the table. Ids may be drawn in any order, so they are renumbered."""
+def unfounded_result(case: Case, results: list[tuple]) -> tuple | None:
+    """One that would be wrong even if the batch agreed."""
+    may_skip = (case.table.extras or "only_if" in case.call.options
+                or any(behaviour.cancels for behaviour in case.behaviours))
+    for result in results:
+        _, action, _, error = result
+        if action == "skipped" and not may_skip:
+            return result
+        if action == "failed" and json.loads(error)["code"] not in FOUNDED_FAILURES:
+            return result
+    return None
+
+
+def first_difference(expected: list, actual: list) -> tuple | None:
+    return next((pair for pair in zip_longest(expected, actual) if pair[0] != pair[1]), None)
+
+
+def comparable(connection: psycopg.Connection, case: Case, results: list[tuple]) -> list[Any]:
+    """The results and then the tables. Ids may be drawn in any order, so they are renumbered."""
     numbers: dict[str, str] = {}
 
     def renumbered(text: str | None) -> str | None:
-        return text and re.sub(rf"(?<![.\d])\d{{{len(str(FIRST_DRAWN_ID))}}}\b", number, text)
+        return text and DRAWN_ID.sub(
+            lambda match: numbers.setdefault(match[0], f"drawn {len(numbers)}"), text)
 
-    def number(match: re.Match) -> str:
-        return numbers.setdefault(match[0], f"drawn {len(numbers)}")
-
-    described = [(position, action, renumbered(row_id), renumbered(record),
+    described = [(position, action, renumbered(shown),
                   error and [json.loads(error)[part] for part in ("code", "message")])
-                 for position, action, row_id, record, error in results]
-    table = must(connection, "SELECT to_jsonb(t) FROM t")
-    return described + sorted(renumbered(row) for (row,) in table)
+                 for position, action, shown, error in results]
+    rows = sorted((row for (row,) in must(connection, case.contents())),
+                  key=lambda row: DRAWN_ID.sub("", row))
+    return described + sorted(map(renumbered, rows))

@@ -5,6 +5,7 @@ from random import Random
 from typing import Any
 
 from .client import literal
+from .forms import Form
 from .tables import FORBIDDEN_AMOUNT, KEY_COLUMNS, Column, Row, Table
 
 BAD_VALUES = {"amount": [FORBIDDEN_AMOUNT, "many"], "name": ["too long"], "doc": [[1], None],
@@ -13,6 +14,11 @@ BAD_VALUES = {"amount": [FORBIDDEN_AMOUNT, "many"], "name": ["too long"], "doc":
 
 @dataclass
 class Call:
+    """The keys and options of a call of upsert_row, upsert_rows or upsert_from."""
+
+    # What a result says about its row, as one value.
+    VALUES = "nullif(jsonb_build_array(id, record), '[null, null]')"
+
     keys: list[str]
     options: dict[str, Any]
     locking: str
@@ -21,6 +27,15 @@ class Call:
         """Those that follow the data."""
         named = [f"{name} => {literal(value)}" for name, value in self.options.items()]
         return ", ".join([literal(self.keys), *named])
+
+    def single(self, data: str) -> str:
+        return f"upsert_row('t', {data}, {self.arguments()})"
+
+    def batch(self, form: Form, rows: list[Row], max_rejects: int) -> str:
+        arguments = f"{form.argument(rows)}, {self.arguments()}, max_rejects => {max_rejects}"
+        if form.name == "table":
+            return f"upsert_from('t', {arguments}, order_by => 'line')"
+        return f"upsert_rows('t', {arguments})"
 
     def setting(self) -> str:
         return f"SET article_upsert.locking = '{self.locking}';\n"

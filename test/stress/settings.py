@@ -9,6 +9,9 @@ from random import Random
 SEED = int(os.environ.get("STRESS_SEED", "1"))
 SCALE = float(os.environ.get("STRESS_SCALE", "1"))
 
+# Tests hold the generators to what they reach, which another seed or a smaller run may miss.
+IS_USUAL_RUN = SEED == 1 and SCALE >= 1
+
 
 def scaled(size: float) -> int:
     return math.ceil(size * SCALE)

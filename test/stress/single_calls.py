@@ -52,8 +52,7 @@ def random_steps(random: Random, table: Table) -> list[Step]:
 
 def statement(step: Step) -> str:
     call, data = step
-    return f"{call.setting()}SELECT * FROM upsert_row('t', {json_literal(data)}, " \
-           f"{call.arguments()})"
+    return f"{call.setting()}SELECT * FROM {call.single(json_literal(data))}"
 
 
 def loaded(document: str | None) -> Any:

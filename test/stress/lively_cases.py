@@ -1,0 +1,95 @@
+"""Short batches on a small table whose triggers and expressions read and write as rows go in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from .batch_cases import Case
+from .behaviours import ORDINARY, Behaviour
+from .calls import Call
+from .forms import Form
+from .tables import Column, Index, Row, Table
+
+BATCHES_PER_TABLE = 12
+
+COLUMNS = [Column("id", "int", not_null=True), Column("code", "text"),
+           Column("series", "int", default=0), Column("no", "int"), Column("parent", "int"),
+           Column("amount", "int"), Column("flag", "boolean"), Column("note", "text"),
+           Column("rank", "int"), Column("edits", "int", default=0), Column("stamp", "timestamptz")]
+INDEXES = {"id": Index("t_pkey", ("id",), primary=True), "code": Index("by_code", ("code",)),
+           "series,no": Index("by_number", ("series", "no"))}
+# How often an input has each field.
+SHARES = {"id": 0.95, "code": 0.6, "series": 0.7, "no": 0.25, "parent": 0.6, "amount": 0.85,
+          "flag": 0.7, "note": 0.4}
+
+
+@dataclass(frozen=True)
+class Lively:
+    """Makes cases on a table with `behaviour`, and at times one of `companions` as well."""
+
+    behaviour: Behaviour
+    companions: Sequence[Behaviour] = tuple(ORDINARY)
+
+    def __call__(self, random: Random, _server_version: int) -> list[Case]:
+        random = Random(f"{self.behaviour.name} {random.random()}")
+        behaviours = [self.behaviour]
+        if self.companions and random.random() < 0.4:
+            behaviours = list(dict.fromkeys([*behaviours, random.choice(self.companions)]))
+        table, call = table_and_call(random, self.behaviour.key)
+        source = Source(random, random.choice([5, 8, 16]))
+        stored = source.stored()
+        return [source.case(table, call, stored, behaviours) for _ in range(BATCHES_PER_TABLE)]
+
+
+def table_and_call(random: Random, needed_key: str | None) -> tuple[Table, Call]:
+    keys = random.choice([["id"], ["id"], ["id", "code"], ["id", "code"], list(INDEXES)])
+    keys = list(dict.fromkeys([*keys, needed_key or "id"]))
+    partitioned = keys == ["id"] and random.random() < 0.3
+    indexes = [index for key, index in INDEXES.items()
+               if key in keys or not partitioned and random.random() < 0.5]
+    if needed_key and random.random() < 0.4:
+        keys = [needed_key]
+    table = Table({column.name: column for column in COLUMNS}, indexes,
+                  "id" if partitioned else None)
+    return table, Call(keys, {"return_columns": ["*"]}, "row")
+
+
+@dataclass
+class Source:
+    """Rows whose ids are below `spread`. Each id mostly comes with the same other keys."""
+
+    random: Random
+    spread: int
+
+    def stored(self) -> list[Row]:
+        ids = self.random.sample(range(self.spread), self.spread // 2)
+        return [self.row(number, list(SHARES)) for number in ids]
+
+    def case(self, table: Table, call: Call, stored: list[Row],
+             behaviours: list[Behaviour]) -> Case:
+        random = self.random
+        size = random.randint(2, self.spread)
+        ids = (random.sample(range(self.spread), size) if random.random() < 0.7
+               else random.choices(range(self.spread), k=size))
+        shapes = [[name for name, share in SHARES.items() if random.random() < share] or ["id"]
+                  for _ in range(random.choice([1, 1, 3]))]
+        rows = [self.row(number, random.choice(shapes)) for number in ids]
+        form = Form("calls") if random.random() < 0.1 else Form()
+        if len(shapes) == 1 and random.random() < 0.3:
+            form = Form("table", {name: table.columns[name].type for name in shapes[0]})
+        return Case(table, call, stored, rows, form, behaviours,
+                    spare_rejects=random.choice([None, None, 0, 0, 0, -1]),
+                    most_violations=random.choice([0, None]))
+
+    def row(self, number: int, fields: list[str]) -> Row:
+        return {name: self.value(name, number) for name in fields}
+
+    def value(self, name: str, number: int) -> Any:
+        random = self.random
+        any_id = random.randrange(self.spread)
+        mostly_own = number if random.random() < 0.85 else any_id
+        return random.choice({
+            "id": [number], "code": [f"c{mostly_own}"], "series": [number % 2], "no": [mostly_own],
+            "parent": [any_id, any_id, None], "amount": range(5), "flag": [True, False],
+            "note": ["a", "A", "b"]}[name])

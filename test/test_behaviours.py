@@ -1,0 +1,30 @@
+"""A batch equals single calls, whatever reads or writes the table on the way."""
+
+from stress import batches, behaviours
+from stress.lively_cases import Lively
+from stress.settings import IS_USUAL_RUN, scaled
+from support import DatabaseTest
+
+
+class BehaviourTest(DatabaseTest):
+    def check(self, group):
+        for behaviour in group:
+            with self.subTest(behaviour.name):
+                outcomes = batches.check(self.connection, scaled(2), Lively(behaviour))
+                if IS_USUAL_RUN:
+                    self.assertGreater(outcomes[behaviour.name], 0, "it never had an effect")
+
+    def test_ordinary_triggers(self):
+        self.check(behaviours.ORDINARY)
+
+    def test_statement_triggers_that_use_the_table(self):
+        self.check(behaviours.STATEMENT_TRIGGERS)
+
+    def test_row_triggers_that_depend_on_order(self):
+        self.check(behaviours.ROW_TRIGGERS)
+
+    def test_triggers_that_depend_on_order_through_other_tables(self):
+        self.check(behaviours.THROUGH_OTHER_TABLES)
+
+    def test_defaults_domains_checks_and_policies(self):
+        self.check(behaviours.EXPRESSIONS)

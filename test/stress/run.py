@@ -8,8 +8,9 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from stress import (arguments, batch_cases, batches, ddl, documents, faults, history, ledger,
-                    loads, memory, puzzles, shapes, single_calls)
+from stress import (arguments, batch_cases, batches, behaviours, ddl, documents, faults, history,
+                    interruptions, ledger, loads, memory, puzzles, shapes, single_calls, tripwires)
+from stress.lively_cases import Lively
 from stress.settings import SCALE, SEED, scaled
 from support import Database
 
@@ -40,6 +41,21 @@ def batch_equality(database: Database) -> str:
     outcomes = sum((batches.check(connection, scaled(count), profile)
                     for profile, count in tables.items()), Counter())
     return listed(outcomes, "batches", "set-based", "rows", "rejected")
+
+
+def batches_on_lively_tables(database: Database) -> str:
+    connection = database.connect()
+    outcomes = sum((batches.check(connection, scaled(30), Lively(behaviour, behaviours.ALL))
+                    for behaviour in behaviours.ALL), Counter())
+    effects = [outcomes[behaviour.name] for behaviour in behaviours.ALL]
+    return (f"{listed(outcomes, 'batches', 'set-based')}; {len(effects)} behaviours,"
+            f" each with {min(effects):,} effects or more")
+
+
+def interrupted_batches(database: Database) -> str:
+    outcomes = interruptions.check(database, tripwires.LAYOUTS, scaled(10), all_faults=True)
+    outcomes += interruptions.check(database, tripwires.LONG_LAYOUTS, scaled(2), all_faults=False)
+    return listed(outcomes, "steps", "overcome", "rejected", "failed")
 
 
 def histories(isolation: str, share: float) -> Callable[[Database], str]:
@@ -123,6 +139,8 @@ def large_document(database: Database) -> str:
 CHECKS = {
     "Model": model,
     "Batches equal single calls": batch_equality,
+    "Batches, tables that react": batches_on_lively_tables,
+    "Interrupted batches": interrupted_batches,
     "History, READ COMMITTED": histories("read committed", 1),
     "History, REPEATABLE READ": histories("repeatable read", 0.25),
     "History, SERIALIZABLE": histories("serializable", 0.25),

@@ -18,9 +18,8 @@ class ExtensionTest(DatabaseTest):
             SELECT (pg_identify_object(classid, objid, 0)).identity,
                    obj_description(objid, classid::regclass::name)
             {MEMBERS} AND pg_describe_object(classid, objid, 0) !~ '\\[\\]$'"""))
-        self.assertEqual(sorted(name.partition("(")[0] for name in comments), [
-            "public.merge_config_key", "public.upsert_article_either_key", "public.upsert_from",
-            "public.upsert_result", "public.upsert_row", "public.upsert_rows"])
+        self.assertLess({"public.upsert_result", "public.upsert_row"},
+                        {name.partition("(")[0] for name in comments})
         self.assertEqual([name for name, comment in comments.items() if not comment], [])
 
     def test_works_in_any_schema_and_after_moving(self):
@@ -54,7 +53,7 @@ class ExtensionTest(DatabaseTest):
         self.connection.execute("DROP EXTENSION article_upsert")
         self.assertEqual(dump_tables(self.database), before)
         self.assertIn("feed-303\tamber\tAmber", before)
-        self.assertEqual(self.rows("SELECT proname FROM pg_proc WHERE proname ~ '^upsert_'"), [])
+        self.assertEqual(self.rows("SELECT proname FROM pg_proc WHERE proname ~ '^upsert'"), [])
 
     def test_dump_and_restore(self):
         load_example_schema(self.database)

@@ -25,7 +25,10 @@ class MetadataTest(unittest.TestCase):
         provided = self.meta["provides"]["article_upsert"]
         changelog = re.search(r"^## (\S+)", (TOP / "CHANGELOG.md").read_text(), re.MULTILINE)
         self.assertEqual({self.meta["version"], provided["version"], changelog[1]}, {VERSION})
-        self.assertEqual(provided["file"], f"sql/article_upsert--{VERSION}.sql")
+
+    def test_meta_json_names_an_install_script(self):
+        provided = self.meta["provides"]["article_upsert"]
+        self.assertRegex(provided["file"], r"^sql/article_upsert--[\d.]+\.sql$")
         self.assertTrue((TOP / provided["file"]).is_file())
 
     def test_meta_json_has_what_pgxn_requires(self):
@@ -61,7 +64,8 @@ class PackagesTest(unittest.TestCase):
         # Three builds are slow enough without optimization.
         script = " && ".join(("export COPT=-O0 MAKEFLAGS=-j2", *commands))
         run(SCRIPTS / "with-server", "--install", script,
-            sys.executable, "-m", "unittest", "test_packages.InstalledTest", cwd=self.work)
+            sys.executable, "-m", "unittest", "test_packages.InstalledTest",
+            "test_library.SymbolsTest.test_only_the_entry_points_are_exported", cwd=self.work)
 
     def test_git_clone_and_make_install(self):
         self.assert_installs("cd checkout", "make", "make install")

@@ -5,7 +5,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from support import SCRIPTS, Server, run
+from support import PSQL, SCRIPTS, Server, run
 from support.main_job import assert_main_job, load_example_schema
 
 
@@ -20,7 +20,8 @@ class UpgradeTest(unittest.TestCase):
     def test_an_upgraded_database_works(self):
         old = self.enterContext(Server(bindir=self.install_old_version()))
         new = self.enterContext(Server())
-        database = old.database()
+        database = old.database(extension=False)
+        database.run(*PSQL, "--command", "CREATE EXTENSION article_upsert VERSION '0.1.0'")
         load_example_schema(database)
         with database.connect() as connection:
             self.assertEqual(connection.info.server_version // 10000, 14)
@@ -41,3 +42,5 @@ class UpgradeTest(unittest.TestCase):
             assert_main_job(self, connection)
             self.assertEqual(connection.execute("SELECT (result).action FROM history").fetchall(),
                              [("unchanged",)])
+            connection.execute("ALTER EXTENSION article_upsert UPDATE")
+            assert_main_job(self, connection)

@@ -16,9 +16,12 @@ void run_call(Relation relation, const RequestSpec& spec, FunctionRef<void(Call&
     SPI_connect();
     MemoryContextSwitchTo(caller);
 
+    // Describing the table locks its indexes, which could mean waiting.
+    if (settings::locking == settings::table_nowait)
+        take_table_lock(relation);
     CachedRequest* entry = &find_request(relation, spec);
     bool locks_table = settings::locking != settings::row || needs_table_lock(entry->request);
-    if (locks_table) {
+    if (locks_table && settings::locking != settings::table_nowait) {
         take_table_lock(relation);
         entry = &find_request(relation, spec);
     }

@@ -1,7 +1,6 @@
 #include "call/target.h"
 
 #include "catalog/named_keys.h"
-#include "catalog/names.h"
 #include "call/settings.h"
 #include "statements/runner.h"
 
@@ -69,18 +68,7 @@ void check_privileges(Relation relation) {
 bool needs_table_lock(const Request& request) {
     if (request.unprotected_keys.empty() || request.choice.locks_table_itself)
         return !request.unprotected_keys.empty();
-
-    const Table& table = request.table;
-    const Key& key = request.keys()[request.unprotected_keys.first()];
-    ereport(
-        ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
-        errmsg("key (%s) of table \"%s\" has no immediate unique index", key_label(table, key),
-               table.name),
-        OidIsValid(key.index)
-            ? errdetail("Index \"%s\" is deferrable, so it does not stop racing inserts.", key.name)
-            : errdetail("Without one, two racing calls could both insert."),
-        errhint("%s Create an index, or set article_upsert.locking to \"table\".",
-                usable_keys_hint(table)));
+    report_unprotected_key(request.table, request.keys()[request.unprotected_keys.first()]);
 }
 
 void take_table_lock(Relation relation) {

@@ -23,12 +23,34 @@ ColumnSet parse_column_list(const Table& table, std::string_view list) {
     }
 }
 
+// A sentence that lists what "keys" may name on this table.
+const char* usable_keys_hint(const Table& table) {
+    StringInfo list = makeStringInfo();
+    for (const Key& key : table.unique_indexes)
+        if (key.stops_races)
+            appendStringInfo(list, "%s\"%s\" (index %s)", list->len > 0 ? ", " : "",
+                             column_list(table, key.columns, ","), key.name);
+
+    return list->len > 0 ? psprintf("Usable keys: %s.", list->data)
+                         : "The table has no usable unique index.";
+}
+
 void add_named(const Table& table, KeyChoice& choice, const Key& key) {
     choice.add(table, key);
     choice.updates_primary_key |= key.is_primary;
 }
 
+[[noreturn]] void report_temporal_key(const Table& table, const TemporalKey& key) {
+    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg("constraint \"%s\" cannot be a key because it is WITHOUT OVERLAPS", key.name),
+            errdetail("Keys match equal values, and this constraint also stops unequal ones."),
+            errhint("To match equal periods, create a unique index on (%s) and name its columns.",
+                    column_list(table, key.columns)));
+}
+
 void add_every_index(const Table& table, KeyChoice& choice) {
+    if (table.unique_indexes.empty() && !table.temporal_keys.empty())
+        report_temporal_key(table, table.temporal_keys.front());
     if (table.unique_indexes.empty())
         ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
                 errmsg("table \"%s\" has no unique index for \"*\" to stand for", table.name),
@@ -46,6 +68,10 @@ bool add_index(const Table& table, KeyChoice& choice, const char* name) {
         }
     }
 
+    for (const TemporalKey& key : table.temporal_keys)
+        if (strcmp(key.name, name) == 0)
+            report_temporal_key(table, key);
+
     Oid other = strlen(name) < NAMEDATALEN ? get_relname_relid(name, get_rel_namespace(table.oid))
                                            : InvalidOid;
     if (OidIsValid(other) && IndexGetRelation(other, true) == table.oid)
@@ -60,19 +86,34 @@ void add_columns(const Table& table, KeyChoice& choice, const ColumnSet& columns
     Vector<Key> indexes = indexes_on(table, columns);
     for (const Key& key : indexes)
         add_named(table, choice, key);
-    if (!indexes.empty())
-        return;
+    if (indexes.empty())
+        choice.add(table, key_of_columns(table, columns));
+}
 
-    // Matching on part of a key would merge rows that the table tells apart.
-    for (const Key& wider : table.unique_indexes)
-        if (wider.columns.includes(columns))
-            ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
-                    errmsg("key (%s) is only a part of unique index \"%s\"",
-                           column_list(table, columns), wider.name),
-                    errhint("Write a composite key as one quoted entry: '{\"%s\"}'.",
-                            column_list(table, wider.columns, ",")));
+[[noreturn]] void report_part_of_index(const Table& table, const Key& part, const Key& wider) {
+    ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+            errmsg("key (%s) is only a part of unique index \"%s\"",
+                   column_list(table, part.columns), wider.name),
+            errhint("Write a composite key as one quoted entry: '{\"%s\"}'.",
+                    column_list(table, wider.columns, ",")));
+}
 
-    choice.add(table, key_of_columns(table, columns));
+// '{tenant,code}' for '{"tenant,code"}' would match every row of the tenant, and the table lock
+// would let that pass.
+void refuse_split_index(const Table& table, const KeyChoice& choice) {
+    for (const Key& index : table.unique_indexes) {
+        ColumnSet spelt;
+        const Key* unindexed = nullptr;
+        for (const Key& key : choice.keys) {
+            if (key.columns == index.columns || !index.columns.includes(key.columns))
+                continue;
+            spelt |= key.columns;
+            if (unindexed == nullptr && !OidIsValid(key.index))
+                unindexed = &key;
+        }
+        if (unindexed != nullptr && spelt == index.columns)
+            report_part_of_index(table, *unindexed, index);
+    }
 }
 
 } // namespace
@@ -92,18 +133,28 @@ KeyChoice choose_named_keys(const Table& table, std::span<const char* const> ent
         else if (!add_index(table, choice, entry))
             add_columns(table, choice, parse_column_list(table, entry));
     }
+    refuse_split_index(table, choice);
     return choice;
 }
 
-const char* usable_keys_hint(const Table& table) {
-    StringInfo list = makeStringInfo();
-    for (const Key& key : table.unique_indexes)
-        if (key.stops_races)
-            appendStringInfo(list, "%s\"%s\" (index %s)", list->len > 0 ? ", " : "",
-                             column_list(table, key.columns, ","), key.name);
-
-    return list->len > 0 ? psprintf("Usable keys: %s.", list->data)
-                         : "The table has no usable unique index.";
+void report_unprotected_key(const Table& table, const Key& key) {
+    if (!OidIsValid(key.index)) {
+        for (const Key& wider : table.unique_indexes)
+            if (wider.columns.includes(key.columns))
+                report_part_of_index(table, key, wider);
+        for (const TemporalKey& temporal : table.temporal_keys)
+            if (temporal.columns.includes(key.columns))
+                report_temporal_key(table, temporal);
+    }
+    ereport(
+        ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+        errmsg("key (%s) of table \"%s\" has no immediate unique index", key_label(table, key),
+               table.name),
+        OidIsValid(key.index)
+            ? errdetail("Index \"%s\" is deferrable, so it does not stop racing inserts.", key.name)
+            : errdetail("Without one, two racing calls could both insert."),
+        errhint("%s Create an index, or set article_upsert.locking to \"table\".",
+                usable_keys_hint(table)));
 }
 
 } // namespace article_upsert

@@ -7,7 +7,7 @@ namespace article_upsert {
 
 KeyChoice choose_named_keys(const Table& table, std::span<const char* const> entries);
 
-// A sentence for a hint, which lists what "keys" may name on this table.
-const char* usable_keys_hint(const Table& table);
+// Says why no index keeps two racing calls from both inserting a value of this key.
+[[noreturn]] void report_unprotected_key(const Table& table, const Key& key);
 
 } // namespace article_upsert

@@ -1,25 +1,14 @@
 #include "catalog/table.h"
 
 #include "catalog/citus.h"
+#include "catalog/expressions.h"
 #include "catalog/key.h"
 #include "catalog/names.h"
+#include "catalog/unsupported.h"
 #include "catalog/write_behaviour.h"
 
 namespace article_upsert {
 namespace {
-
-void refuse_unsupported(Relation relation) {
-    const char* name = RelationGetRelationName(relation);
-
-    if (relation->rd_rules != nullptr)
-        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("cannot upsert into table \"%s\" because it has rules", name));
-    if (relation->rd_rel->relkind == RELKIND_RELATION &&
-        find_inheritance_children(RelationGetRelid(relation), NoLock) != NIL)
-        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("cannot upsert into table \"%s\" because it has inheritance children", name),
-                errdetail("A unique index does not cover the rows of child tables."));
-}
 
 void describe_columns(Table& table, Relation relation) {
     table.row_type = CreateTupleDescCopy(RelationGetDescr(relation));
@@ -30,7 +19,8 @@ void describe_columns(Table& table, Relation relation) {
         if (attribute->attisdropped)
             continue;
 
-        Node* default_value = build_column_default(relation, attribute->attnum);
+        Node* default_value =
+            with_default_arguments(build_column_default(relation, attribute->attnum));
         table.columns[i] = {
             .name = pstrdup(NameStr(attribute->attname)),
             .type = attribute->atttypid,
@@ -55,6 +45,14 @@ void describe_columns(Table& table, Relation relation) {
     table.by_name = sort_columns_by_name(table);
 }
 
+void describe_temporal_key(Table& table, Relation index) {
+    TemporalKey key = {pstrdup(RelationGetRelationName(index)), {}};
+    for (int i = 0; i < index->rd_index->indnkeyatts; i++)
+        key.columns.add(index->rd_index->indkey.values[i] - 1);
+    table.temporal_keys.push_back(key);
+    table.referable |= table.sources_of(key.columns);
+}
+
 void describe_unique_index(Table& table, Relation index) {
     Form_pg_index form = index->rd_index;
     if (form->indisprimary)
@@ -62,6 +60,11 @@ void describe_unique_index(Table& table, Relation index) {
             table.primary_key.add(form->indkey.values[i] - 1);
     if (!form->indisunique)
         return;
+
+    // One that is not valid yet can become so without any change to the table.
+    table.unique_index_oids = lappend_oid(table.unique_index_oids, RelationGetRelid(index));
+    if (form->indisexclusion)
+        describe_temporal_key(table, index);
 
     std::optional<Key> key = key_of_index(table, index);
     if (!key) {
@@ -104,8 +107,7 @@ ColumnSet Table::sources_of(const ColumnSet& read) const {
 
 bool Table::is_made_of(Oid relation) const {
     return relation == oid || list_member_oid(partitions, relation) ||
-           std::any_of(unique_indexes.begin(), unique_indexes.end(),
-                       [&](const Key& key) { return key.index == relation; });
+           list_member_oid(unique_index_oids, relation);
 }
 
 void require_table(Relation relation) {

@@ -72,6 +72,12 @@ struct Key {
     int end_part() const { return first_part + static_cast<int>(parts.size()); }
 };
 
+// A constraint WITHOUT OVERLAPS. It is no key, as it also stops rows whose values are not equal.
+struct TemporalKey {
+    const char* name;
+    ColumnSet columns;
+};
+
 // What the engine may count on. A table on this server can do all of it; see citus.h.
 struct Abilities {
     bool address_by_ctid = true;     // a ctid finds the same row in a later statement
@@ -99,8 +105,10 @@ struct Table {
     ColumnSet cascading; // changing one writes to the tables that refer to it
 
     Vector<Key> unique_indexes; // the valid ones
-    ColumnSet unique_reach;     // of every index that enforces uniqueness, valid or not
-    ColumnSet unusable_reach;   // of those among them that are not in unique_indexes
+    Vector<TemporalKey> temporal_keys;
+    List* unique_index_oids = NIL; // of every one, valid or not
+    ColumnSet unique_reach;        // of every index that enforces uniqueness, valid or not
+    ColumnSet unusable_reach;      // of those among them that are not in unique_indexes
 
     List* partitions = NIL; // OIDs, of every level
     bool is_partitioned = false;

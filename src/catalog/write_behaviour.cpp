@@ -1,6 +1,7 @@
 #include "catalog/write_behaviour.h"
 
 #include "catalog/key.h"
+#include "catalog/unsupported.h"
 
 namespace article_upsert {
 namespace {
@@ -114,10 +115,7 @@ void describe_write_behaviour(Table& table, Relation relation) {
     ListCell* cell = nullptr;
     foreach (cell, table.partitions) {
         Relation partition = relation_open(lfirst_oid(cell), NoLock);
-        if (partition->rd_rel->relkind == RELKIND_FOREIGN_TABLE)
-            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("cannot upsert into table \"%s\" because it has foreign partitions",
-                           table.name));
+        refuse_unsupported_partition(table.name, partition->rd_rel);
         note_relation(table, partition, family);
         relation_close(partition, NoLock);
     }

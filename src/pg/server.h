@@ -26,6 +26,7 @@ extern "C" {
 #include "access/relation.h"
 #include "access/stratnum.h"
 #include "access/sysattr.h"
+#include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/index.h"
 #include "catalog/namespace.h"
@@ -139,6 +140,15 @@ inline bool any_child_expression(Node* node, bool (*test)(Node*, void*), void* a
 #else
     auto* untyped = reinterpret_cast<void (*)()>(test);
     return expression_tree_walker(node, reinterpret_cast<bool (*)()>(untyped), argument);
+#endif
+}
+
+inline Node* map_child_expressions(Node* node, Node* (*change)(Node*, void*), void* argument) {
+#if PG_VERSION_NUM >= 160000
+    return expression_tree_mutator(node, change, argument);
+#else
+    auto* untyped = reinterpret_cast<void (*)()>(change);
+    return expression_tree_mutator(node, reinterpret_cast<Node* (*)()>(untyped), argument);
 #endif
 }
 

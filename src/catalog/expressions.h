@@ -1,0 +1,12 @@
+// Questions about the expressions that the catalogs store.
+#pragma once
+
+#include "pg/server.h"
+
+namespace article_upsert {
+
+// A copy in which every function call has all its arguments. The catalogs leave out those that
+// take their default, although one of them may be what makes the expression volatile.
+Node* with_default_arguments(Node* expression);
+
+} // namespace article_upsert

@@ -7,7 +7,8 @@
 namespace article_upsert {
 namespace {
 
-// Two callers that held ROW EXCLUSIVE while they waited for the table lock would deadlock.
+// SHARE ROW EXCLUSIVE conflicts with ROW EXCLUSIVE. Two calls that both took the weaker lock first
+// would each wait for the other's when they asked for the table lock.
 LOCKMODE first_lock_mode() {
     return settings::locking == settings::row ? RowExclusiveLock : AccessShareLock;
 }
@@ -75,6 +76,7 @@ void take_table_lock(Relation relation) {
     require(check_table(relation, ACL_UPDATE), relation);
 
     Oid table = RelationGetRelid(relation);
+    // Only now has a key turned out to need the lock. Step back first, for the reason above.
     if (first_lock_mode() != AccessShareLock) {
         LockRelationOid(table, AccessShareLock);
         UnlockRelationOid(table, first_lock_mode());

@@ -175,7 +175,7 @@ Key key_without(const Table& table, const Key& key, const ColumnSet& left_out) {
             uncompared = uncompared - sources;
         }
     }
-    // An expression that mixes both kinds of column cannot be computed, so its others stand alone.
+    // An expression that reads a left-out column cannot be computed. Compare its other columns.
     for (int column : uncompared)
         parts.push_back(make_column_part(table, column));
 

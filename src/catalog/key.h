@@ -9,16 +9,17 @@ namespace article_upsert {
 using KeySet = BitSet<64>;
 using PartSet = BitSet<1024>;
 
-// The keys of a call, and what choosing them showed.
+// The keys of a call.
 struct KeyChoice {
     Vector<Key> keys;
     int part_count = 0;
-    int routing_part =
-        0; // a part of the last key that is the table's routing column, if it has one
+    // If the table has a routing column, the part of the last key that is that column.
+    int routing_part = 0;
     bool updates_primary_key = false;
-    // A key that no index protects takes the table lock, instead of asking for the setting.
+    // If a key has no unique index, lock the table even though article_upsert.locking is "row".
     bool locks_table_itself = false;
-    // Columns of a wider index that only row-level security can match.
+    // Columns of a unique index that the call has no value for, such as a tenant's id. A policy
+    // must hide the rows with other values, or the call cannot tell which row is meant.
     ColumnSet left_to_row_security;
 
     void add(const Table& table, const Key& key);
@@ -41,10 +42,10 @@ std::optional<Key> key_of_index(const Table& table, Relation index);
 // A key with no index behind it, compared as its columns' types are.
 Key key_of_columns(const Table& table, const ColumnSet& columns);
 
-// A key of the parts that read none of the left-out sources, which no longer finds one row.
+// The key without the parts that read any of these columns. It may match several rows.
 Key key_without(const Table& table, const Key& key, const ColumnSet& left_out);
 
-// The unique indexes whose key reads exactly these columns. Immediate ones hide deferrable ones.
+// The unique indexes on exactly these columns: the immediate ones, or else the deferrable ones.
 Vector<Key> indexes_on(const Table& table, const ColumnSet& columns);
 
 } // namespace article_upsert

@@ -54,20 +54,21 @@ struct Condition {
     ColumnSet sources;
 };
 
-// A way to find a row. "Sources" are columns, with each generated one replaced by its inputs.
+// A way to find a row, usually a unique index. A column's "sources" are the column itself or, if
+// it is generated, those that it is computed from.
 struct Key {
     Oid index = InvalidOid;
     const char* name = nullptr; // of the index
     std::span<KeyPart> parts;
     int first_part = 0; // the parts of all keys of a call are numbered in one sequence
     std::span<Condition> predicate;
-    ColumnSet columns; // that the parts read
-    ColumnSet sources; // of the parts
-    ColumnSet reach;   // all that the parts and the predicate read, with its sources
+    ColumnSet columns; // those that the parts read
+    ColumnSet sources; // the sources of those columns
+    ColumnSet reach;   // every column whose change can alter the row's entry in the index
     bool nulls_not_distinct = false;
     bool is_primary = false;
     bool finds_one_row = false; // at most one committed row matches
-    bool stops_races = false;   // an index stops two racing writers of one value
+    bool stops_races = false;   // of two transactions that insert one value, the second waits
 
     int end_part() const { return first_part + static_cast<int>(parts.size()); }
 };
@@ -95,7 +96,7 @@ struct Table {
     std::span<Column> columns;
     std::span<int> by_name; // the live columns, sorted for find_column
 
-    ColumnSet live;
+    ColumnSet live; // not dropped
     ColumnSet generated;
     ColumnSet always_identity;
     ColumnSet with_default;
@@ -120,7 +121,7 @@ struct Table {
     bool has_order_sensitive_policy = false;
 
     Abilities can;
-    // If there is one, a statement may name only one value of it, which never changes in a row.
+    // Citus's distribution column. A statement may name only one value of it, and cannot change it.
     int routing_column = no_column;
 
     size_t width() const { return columns.size(); }

@@ -27,21 +27,23 @@ Node* make_parameter(const Statement& statement, size_t input) {
     return reinterpret_cast<Node*>(parameter);
 }
 
-// The value sought for a part of a key.
+// The parameter, or the column of the set, that a part of a key is compared with.
 Expr* search_value(ParseState* parser, int part, int column) {
     const Statement& statement = statement_of(parser);
     auto found = std::find_if(statement.inputs.begin(), statement.inputs.end(), [&](Field field) {
         return field.role == Field::Role::key_part && field.index == part;
     });
+    Assert(found != statement.inputs.end());
     size_t input = found - statement.inputs.begin();
-    // The rows of a remote set share this value, and only a parameter can choose the shard.
+    // Citus picks the shard by a parameter, not by a column. All rows of its set have this value.
     bool is_shared = column != no_column && column == statement.table->routing_column;
     return reinterpret_cast<Expr*>(statement.kind.for_set && !is_shared
                                        ? parse_column(parser, "i", set_column_name(input))
                                        : make_parameter(statement, input));
 }
 
-// Going through the parser for each column gets its privileges checked.
+// Makes an index's expression read the target. The parser resolves each column, so that the
+// executor checks the privileges on it.
 Expr* over_stored_row(ParseState* parser, Expr* expression) {
     auto resolve = [](Var* column, replace_rte_variables_context* context) {
         auto* state = static_cast<ParseState*>(context->callback_arg);
@@ -55,8 +57,8 @@ Expr* over_stored_row(ParseState* parser, Expr* expression) {
         reinterpret_cast<Node*>(copy_node(expression)), 1, 0, resolve, parser, nullptr));
 }
 
+// Relabels a domain or a binary-compatible type, such as varchar, as what the operator takes.
 Expr* as_operand(Expr* value, const KeyPart& part) {
-
     Oid type = part.takes_any_type() ? part.base.type : part.operand_type;
     if (exprType(reinterpret_cast<Node*>(value)) == type)
         return value;
@@ -79,20 +81,21 @@ Expr* is_null(Expr* value) {
     return &test->xpr;
 }
 
-Expr* is_equal(Expr* stored, Expr* sought, const KeyPart& part) {
+Expr* is_equal(Expr* stored, Expr* wanted, const KeyPart& part) {
     // Only where needed, as Citus routes a statement much faster by a bare column.
     if (exprCollation(reinterpret_cast<Node*>(stored)) != part.collation ||
-        exprCollation(reinterpret_cast<Node*>(sought)) != part.collation) {
+        exprCollation(reinterpret_cast<Node*>(wanted)) != part.collation) {
         stored = with_collation(stored, part.collation);
-        sought = with_collation(sought, part.collation);
+        wanted = with_collation(wanted, part.collation);
     }
 
     Expr* comparison = make_opclause(part.equality, BOOLOID, false, as_operand(stored, part),
-                                     as_operand(sought, part), InvalidOid, part.collation);
+                                     as_operand(wanted, part), InvalidOid, part.collation);
     set_opfuncid(castNode(OpExpr, comparison));
     return comparison;
 }
 
+// predicate AND part_0 = $1 AND part_1 IS NULL
 Node* key_condition(ParseState* parser, const Key& key) {
     List* conditions = NIL;
     for (const Condition& condition : key.predicate)

@@ -71,7 +71,7 @@ TupleDesc make_set_type(const Statement& statement) {
 
 } // namespace
 
-Prepared& PlanCache::get(const StatementKind& kind, FunctionRef<void(TupleDesc)> describe_set) {
+Prepared& PlanCache::get(const StatementKind& kind, SetRelation& set) {
     auto found = std::find_if(recent_.begin(), recent_.end(), [&](const Prepared* prepared) {
         return prepared->statement.kind == kind && !prepared->is_replaced;
     });
@@ -82,7 +82,8 @@ Prepared& PlanCache::get(const StatementKind& kind, FunctionRef<void(TupleDesc)>
         if (is_current(prepared)) {
             std::move_backward(recent_.begin(), found, found + 1);
             recent_.front() = &prepared;
-            describe_set(prepared.set_type);
+            if (prepared.set_type != nullptr)
+                set.describe(prepared.set_type);
             return prepared;
         }
         prepared.is_replaced = true;
@@ -90,7 +91,7 @@ Prepared& PlanCache::get(const StatementKind& kind, FunctionRef<void(TupleDesc)>
     }
 
     make_room();
-    Prepared& prepared = prepare(kind, describe_set);
+    Prepared& prepared = prepare(kind, set);
     prepared.rows = rows;
     prepared.replan_at = std::max(first_replan_rows, rows * replan_growth);
     // Planning runs immutable functions, which are users' code.
@@ -102,7 +103,7 @@ Prepared& PlanCache::get(const StatementKind& kind, FunctionRef<void(TupleDesc)>
     return prepared;
 }
 
-Prepared& PlanCache::prepare(const StatementKind& kind, FunctionRef<void(TupleDesc)> describe_set) {
+Prepared& PlanCache::prepare(const StatementKind& kind, SetRelation& set) {
     // Until the statement is complete, its memory goes with the caller's.
     MemoryContext caller = CurrentMemoryContext;
     MemoryContext context = make_small_context("article_upsert statement");
@@ -112,10 +113,11 @@ Prepared& PlanCache::prepare(const StatementKind& kind, FunctionRef<void(TupleDe
 
     AcceptInvalidationMessages(); // for the present name of the schema
     const char* sql = write_sql(prepared->statement);
-    if (kind.for_set && table_.can.read_tuplestores)
+    if (kind.for_set && table_.can.read_tuplestores) {
         prepared->set_type =
             in_context(context, [&] { return make_set_type(prepared->statement); });
-    describe_set(prepared->set_type);
+        set.describe(prepared->set_type);
+    }
 
     SPIPrepareOptions options = {
         .parserSetup = set_up_parser,

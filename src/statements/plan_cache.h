@@ -1,8 +1,7 @@
 // The prepared statements for one table and one list of keys.
 #pragma once
 
-#include "pg/function_ref.h"
-#include "statements/statement.h"
+#include "statements/set_relation.h"
 
 namespace article_upsert {
 
@@ -24,8 +23,8 @@ public:
     PlanCache(const Table& table, std::span<const Key> keys) : table_(table), keys_(keys) {}
 
     // A statement whose plan is valid now. It lasts until the next call of this function, or for
-    // as long as it has users. describe_set must make its set_type known to SPI.
-    Prepared& get(const StatementKind& kind, FunctionRef<void(TupleDesc)> describe_set);
+    // as long as it has users. If it reads a set, "set" is given its columns.
+    Prepared& get(const StatementKind& kind, SetRelation& set);
 
     size_t bytes() const { return bytes_; }
 
@@ -33,7 +32,7 @@ public:
     void free_all();
 
 private:
-    Prepared& prepare(const StatementKind& kind, FunctionRef<void(TupleDesc)> describe_set);
+    Prepared& prepare(const StatementKind& kind, SetRelation& set);
     void make_room();
     void free_at(size_t position);
 

@@ -18,8 +18,9 @@ void in_subtransaction(FunctionRef<void()> body) {
 
 } // namespace
 
-// Outside a transaction block Citus has to guess whether more statements follow, and commits each
-// one where it guesses wrong. A subtransaction counts as a block.
+// Outside a transaction block Citus may commit each statement on the worker at once. Another
+// transaction could then change a row between our lock and our update. A subtransaction counts
+// as a block.
 void in_remote_transaction(FunctionRef<void()> body) {
     IsTransactionBlock() ? body() : in_subtransaction(body);
 }

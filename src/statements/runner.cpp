@@ -152,7 +152,7 @@ uint64 execute(Prepared& prepared, ParamListInfo parameters, RowHandler on_row) 
     SPIExecuteOptions options = {};
     options.params = parameters;
     options.dest = &receiver.base;
-    // SPI takes a new snapshot for every statement but a read-only one.
+    // A read-only statement keeps the snapshot of in_one_snapshot, where others take a new one.
     options.read_only = prepared.statement.kind.command == Command::look_up_by_first_key;
 
     auto run = [&] { check_spi(SPI_execute_plan_extended(prepared.plan, &options)); };
@@ -175,7 +175,7 @@ uint64 StatementRunner::run(const StatementKind& kind, const Operands& operands,
 uint64 StatementRunner::run_with_parameters(const StatementKind& kind, size_t count,
                                             FunctionRef<Operands(size_t)> operands,
                                             RowHandler on_row) {
-    Prepared& prepared = plans_.get(kind, [](TupleDesc /*unused*/) {});
+    Prepared& prepared = plans_.get(kind, set_);
     prepared.rows += count;
 
     const Vector<Field>& inputs = prepared.statement.inputs;
@@ -191,31 +191,16 @@ uint64 StatementRunner::run_with_parameters(const StatementKind& kind, size_t co
     return execute(prepared, parameters, on_row);
 }
 
-// Registered once and then changed in place, so that an error leaves nothing to undo.
-void StatementRunner::describe_set(TupleDesc type) {
-    if (set_ == nullptr) {
-        in_context(context_, [&] {
-            auto* set = make<EphemeralNamedRelationData>();
-            set->md.name = pstrdup(set_relation_name);
-            set->md.enrtype = ENR_NAMED_TUPLESTORE;
-            set->md.enrtuples = 1; // so that it drives every join
-            check_spi(SPI_register_relation(set));
-            set_ = set;
-        });
-    }
-    set_->md.tupdesc = type;
-}
-
 uint64 StatementRunner::run_set(const StatementKind& kind, size_t count,
                                 FunctionRef<Operands(size_t)> operands, RowHandler on_row) {
     if (kind.listed_rows > 0)
         return run_with_parameters(kind, count, operands, on_row);
 
-    Prepared& prepared = plans_.get(kind, [&](TupleDesc type) { describe_set(type); });
+    Prepared& prepared = plans_.get(kind, set_);
     prepared.rows += count;
 
     Tuplestorestate* store = store_inputs(prepared, count, operands);
-    set_->reldata = store;
+    set_.fill(store);
     uint64 processed = execute(prepared, nullptr, on_row);
     tuplestore_end(store);
     return processed;
@@ -235,7 +220,8 @@ void lock_table(Oid table, bool wait) {
                                    qualified_name(table), wait ? "" : " NOWAIT"),
                           false, 0));
     MemoryContextSwitchTo(caller);
-    // The name may have passed to another table meanwhile. Normally this lock is already held.
+    // Another transaction may have renamed the schema and given the name to another table, which
+    // the statement then locked instead. Normally this lock is already held.
     LockRelationOid(table, ShareRowExclusiveLock);
 }
 

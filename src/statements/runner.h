@@ -1,6 +1,7 @@
 // Runs statements through SPI for one call, which must be connected.
 #pragma once
 
+#include "pg/function_ref.h"
 #include "statements/plan_cache.h"
 
 namespace article_upsert {
@@ -20,11 +21,9 @@ public:
 private:
     uint64 run_with_parameters(const StatementKind& kind, size_t count,
                                FunctionRef<Operands(size_t)> operands, RowHandler on_row);
-    void describe_set(TupleDesc type);
 
-    MemoryContext context_ = CurrentMemoryContext;
     PlanCache& plans_;
-    EphemeralNamedRelation set_ = nullptr;
+    SetRelation set_;
 };
 
 // Statements with Command::look_up_by_first_key must run in here, and then all see the same state

@@ -1,3 +1,6 @@
+// Above each builder is the SQL that it writes, shortened: "tab" stands for the qualified table
+// with its alias, "key_0" for the condition of the first key, and "..." for the columns that are
+// read.
 #include "statements/sql_text.h"
 
 namespace article_upsert {
@@ -22,7 +25,7 @@ public:
             return kind_.for_set ? for_each_input(&SqlWriter::lock_skip_locked)
                                  : lock_skip_locked();
         case Command::lock_no_key_update:
-            return kind_.for_set ? for_each_input(&SqlWriter::lock_again)
+            return kind_.for_set ? for_each_input(&SqlWriter::lock_given_version)
                                  : lock("FOR NO KEY UPDATE");
         case Command::lock_for_update:
             return lock("FOR UPDATE");
@@ -51,6 +54,7 @@ private:
         StringInfo text_ = makeStringInfo();
     };
 
+    // SELECT FROM tab WHERE key_0 UNION ALL SELECT FROM tab WHERE key_1
     const char* exists() {
         Joined branches(" UNION ALL ");
         for (int key : kind_.keys)
@@ -58,7 +62,12 @@ private:
         return branches.text();
     }
 
-    // One statement, so one snapshot: separate lookups would invent conflicts.
+    // (SELECT 0, ctid, ... FROM tab WHERE key_0) UNION ALL (SELECT 1, ctid, ... FROM tab WHERE
+    // key_1)
+    //
+    // All keys need one snapshot. Between two statements, another transaction could move the
+    // second key from the row just found to another row, and we would report a conflict that no
+    // state of the table ever had. Where a key can match many rows, two are enough to show that.
     const char* look_up() {
         output(Role::key_number, 0, {INT4OID, -1});
         const char* row = stored_row();
@@ -71,6 +80,9 @@ private:
         return branches.text();
     }
 
+    // SELECT key_1 AND key_2, ctid, xmin, ... FROM tab WHERE key_0 OFFSET 0
+    //
+    // OFFSET keeps the planner from flattening the subquery that this becomes.
     const char* look_up_by_first_key() {
         int key = kind_.keys.first();
         output(Role::matches_all_keys, 0, {BOOLOID, -1});
@@ -81,6 +93,7 @@ private:
                         statement_.keys[key].finds_one_row ? "OFFSET 0" : "LIMIT 2");
     }
 
+    // SELECT ctid, ... FROM tab WHERE [ctid = $1 AND] key_0 AND key_1 FOR [NO KEY] UPDATE
     const char* lock(const char* clause) {
         const char* row = stored_row();
         return psprintf("SELECT %s FROM %s WHERE %s %s", row, target(),
@@ -89,19 +102,24 @@ private:
 
     const char* lock_skip_locked() { return lock("FOR NO KEY UPDATE SKIP LOCKED"); }
 
-    const char* lock_again() {
+    // SELECT ctid, xmin, ... FROM tab WHERE ctid = i.p2 AND xmin = i.p3 FOR NO KEY UPDATE
+    const char* lock_given_version() {
         const char* row = stored_row();
         return psprintf("SELECT %s FROM %s WHERE %s FOR NO KEY UPDATE", row, target(),
                         is_given_row());
     }
 
-    // LATERAL leaves the planner no choice but to probe the table once for each input, in order.
+    // SELECT i.p1, f.* FROM incoming AS i, LATERAL (query) AS f
+    //
+    // LATERAL leaves the planner no choice but to run the query once for each input, in order.
     const char* for_each_input(const char* (SqlWriter::*write_query)()) {
         const char* position = returned_position();
         const char* query = (this->*write_query)();
         return psprintf("SELECT %s, f.* FROM %s, LATERAL (%s) AS f", position, set(), query);
     }
 
+    // INSERT INTO tab (a, b) VALUES ($1, $2) [ON CONFLICT DO NOTHING] RETURNING ...
+    // INSERT INTO tab (a, b) SELECT i.p1, i.p2 FROM incoming AS i RETURNING ...
     const char* insert(const char* on_conflict) {
         Joined names;
         Joined values;
@@ -123,7 +141,11 @@ private:
                         returning(false));
     }
 
+    // UPDATE tab SET a = $1 WHERE ctid = $2 RETURNING ...
+    // UPDATE tab SET a = i.p1 FROM incoming AS i WHERE ctid = i.p2 AND xmin = i.p3 RETURNING i.p4,
+    // ...
     const char* update() {
+        Assert(!kind_.written.empty());
         Joined assignments;
         for (int column : kind_.written)
             assignments.add(psprintf("%s = %s", name(column), column_input(column)));
@@ -139,7 +161,10 @@ private:
                         qualified_name(table_.oid), target_alias);
     }
 
-    // All inputs must be known by now.
+    // incoming AS i
+    // (VALUES ($1, $2), ($3, $4)) AS i (p1, p2)
+    //
+    // The second form lists the inputs, so the rest of the statement must be written first.
     const char* set() const {
         if (kind_.listed_rows == 0)
             return psprintf("%s AS i", set_relation_name);
@@ -179,6 +204,7 @@ private:
     }
 
     const char* is_given_row() {
+        Assert(!kind_.keys.empty() || (table_.can.address_by_ctid && !table_.is_partitioned));
         if (!table_.can.address_by_ctid)
             return matches(kind_.keys);
 
@@ -189,12 +215,14 @@ private:
         };
 
         compare("ctid", Role::ctid, TIDOID);
-        // A set is not locked yet, and some servers do not recheck a ctid after a wait.
+        // A set's rows may not be locked yet. If another transaction updates one while we wait for
+        // it, older minor releases go on with the new version without testing the ctid again, and
+        // we would overwrite a change that we never saw. The xmin is always tested.
         if (kind_.for_set)
             compare("xmin", Role::xmin, XIDOID);
         if (table_.is_partitioned)
             compare("tableoid", Role::tableoid, OIDOID);
-        // A key prunes the other partitions.
+        // Every partition has the same ctids. The key spares us a look into each of them.
         if (!kind_.keys.empty())
             conditions.add(matches(kind_.keys));
         return conditions.text();

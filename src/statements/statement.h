@@ -5,13 +5,14 @@
 
 namespace article_upsert {
 
+// sql_text.cpp shows the SQL of each.
 enum class Command : uint8 {
-    exists,               // as look_up, but with no columns
-    look_up,              // the rows that match any key
-    look_up_by_first_key, // for a set, those that match the first key, and whether they match all
-    lock_skip_locked,     // the row that matches all keys, unless that means waiting
-    lock_no_key_update,   // the same, waiting; for a set, the given row versions
-    lock_for_update,      // the same, FOR UPDATE
+    exists,               // whether any row matches any of the keys
+    look_up,              // the rows that match any of the keys
+    look_up_by_first_key, // sets only: the rows that match the first key, and if the others too
+    lock_skip_locked,     // locks the row that matches all keys, unless that means waiting
+    lock_no_key_update,   // the same, but waits; a set names its rows by ctid and xmin instead
+    lock_for_update,      // the same, with the stronger lock that changing a key needs
     insert,
     insert_do_nothing, // ON CONFLICT DO NOTHING
     update,
@@ -20,14 +21,14 @@ enum class Command : uint8 {
 // All that the text of a statement depends on, besides the table and its keys.
 struct StatementKind {
     Command command;
-    bool for_set = false;
+    bool for_set = false; // takes many rows of input at once
     KeySet keys = {};
     PartSet null_parts = {}; // of those keys, to be matched with IS NULL
     ColumnSet written = {};
     ColumnSet read = {};
     bool at_ctid = false;      // a single lock looks for its row at a given ctid only
-    bool returns_ctid = false; // a write says where the new row version is
-    size_t listed_rows = 0;    // of a remote set
+    bool returns_ctid = false; // a write returns the ctid of the new row version
+    size_t listed_rows = 0;    // if a set goes to another node, the rows in its VALUES list
 
     bool operator==(const StatementKind&) const = default;
 };
@@ -58,8 +59,8 @@ struct Operands {
 
 // A row that a statement returned.
 struct Fetched {
-    int position = 0; // in a set, of the operands that led to it
-    KeySet keys;      // of a lookup, those that it is known to match
+    int position = 0; // in a set, which row of input it answers
+    KeySet keys;      // after a lookup, the keys that it is known to match
     RowVersion version;
     Row columns;
 };

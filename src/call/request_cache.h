@@ -1,6 +1,7 @@
 // Resolved requests and their plans, kept from call to call.
 #pragma once
 
+#include "pg/function_ref.h"
 #include "rules/request.h"
 #include "statements/plan_cache.h"
 

@@ -1,6 +1,5 @@
-// Above each builder is the SQL that it writes, shortened: "tab" stands for the qualified table
-// with its alias, "key_0" for the condition of the first key, and "..." for the columns that are
-// read.
+// Above each builder is the SQL that it writes, shortened: "tab" stands for the table with its
+// alias, "key_0" for the condition of the first key, and "..." for the columns that are read.
 #include "statements/sql_text.h"
 
 namespace article_upsert {
@@ -62,8 +61,8 @@ private:
         return branches.text();
     }
 
-    // (SELECT 0, ctid, ... FROM tab WHERE key_0) UNION ALL (SELECT 1, ctid, ... FROM tab WHERE
-    // key_1)
+    // (SELECT 0, ctid, ... FROM tab WHERE key_0)
+    // UNION ALL (SELECT 1, ctid, ... FROM tab WHERE key_1)
     //
     // All keys need one snapshot. Between two statements, another transaction could move the
     // second key from the row just found to another row, and we would report a conflict that no
@@ -142,8 +141,8 @@ private:
     }
 
     // UPDATE tab SET a = $1 WHERE ctid = $2 RETURNING ...
-    // UPDATE tab SET a = i.p1 FROM incoming AS i WHERE ctid = i.p2 AND xmin = i.p3 RETURNING i.p4,
-    // ...
+    // UPDATE tab SET a = i.p1 FROM incoming AS i WHERE ctid = i.p2 AND xmin = i.p3
+    //   RETURNING i.p4, ...
     const char* update() {
         Assert(!kind_.written.empty());
         Joined assignments;

@@ -95,5 +95,6 @@ class PackagesTest(unittest.TestCase):
         package = self.work / f"{server}-article-upsert_{VERSION}_{architecture}.deb"
         self.assertRegex(run("dpkg-deb", "--field", package, "Depends"),
                          rf"^{server}, libc6 \(>= [\d.]+\)(, libgcc-s1 \(>= [\d.]+\))?$")
+        run("lintian", "--fail-on", "error,warning", package)
         run("apt-get", "install", "--simulate", package)
         self.assert_installs(f'dpkg-deb --extract {package.name} "$DESTDIR"')

@@ -75,8 +75,11 @@ class PackagesTest(unittest.TestCase):
             'cmake -S checkout -B cmake -DCMAKE_BUILD_TYPE=Debug -DPG_CONFIG="$PG_CONFIG"',
             "cmake --build cmake", "cmake --install cmake")
         self.assertTrue((self.work / "cmake/compile_commands.json").is_file())
-        self.assertIn("0 tests failed out of 2",
-                      run("ctest", "--test-dir", self.work / "cmake", "--output-on-failure"))
+        # One suite shows that CMake's build works. The races would only be run a second time.
+        ctest = ("ctest", "--test-dir", self.work / "cmake")
+        self.assertIn("Total Tests: 2", run(*ctest, "--show-only"))
+        self.assertIn("0 tests failed out of 1",
+                      run(*ctest, "--tests-regex", "regress", "--output-on-failure"))
 
     def test_dist_and_pgxn_install(self):
         run("make", "dist", cwd=self.checkout)

@@ -36,11 +36,11 @@ class SymbolsTest(unittest.TestCase):
         # scripts/with-server installs below a root of its own, as with DESTDIR.
         bindir, pkglibdir = run(PG_CONFIG, "--bindir", "--pkglibdir").splitlines()
         root = shutil.which("postgres").removesuffix(f"{bindir}/postgres")
-        run(SCRIPTS / "check-symbols", f"{root}{pkglibdir}/article_upsert.so")
+        run(SCRIPTS / "check-exports", f"{root}{pkglibdir}/article_upsert.so")
 
     def test_the_check_finds_a_stray_symbol(self):
         with self.assertRaisesRegex(RuntimeError, r"> .*boost::container::throw_length_error"):
-            run(SCRIPTS / "check-symbols", build_library(self, "neighbour"))
+            run(SCRIPTS / "check-exports", build_library(self, "neighbour"))
 
 
 class NeighbourTest(DatabaseTest):

@@ -1,6 +1,7 @@
 // What the server runs when it loads the library.
 #include "call/request_cache.h"
 #include "call/settings.h"
+#include "statements/planner_hooks.h"
 
 namespace settings = article_upsert::settings;
 
@@ -29,5 +30,6 @@ PGDLLEXPORT void _PG_init() {
     article_upsert::reserve_setting_prefix("article_upsert");
 
     article_upsert::watch_catalogs();
+    article_upsert::install_planner_hooks();
 }
 }

@@ -58,7 +58,8 @@ uint64 SetStatements::run(StatementKind kind, Steps steps, StepHandler on_row) {
         auto operands = [&](size_t position) {
             const Step& step = visit(set, position);
             return Operands{step.outcome.row, step.keyed().search.parts,
-                            step.matches != nullptr ? &step.matches->version : nullptr};
+                            step.matches != nullptr ? &step.matches->version : nullptr,
+                            step.written};
         };
         processed += call_.statements.run_set(kind, set.size(), operands, [&](const Fetched& row) {
             on_row(visit(set, row.position), row);
@@ -140,11 +141,20 @@ void SetStatements::look_up(Steps steps, const ColumnSet& read) {
 
 void SetStatements::insert(Steps steps) {
     // Leaving out a column that has no default is the same as writing its NULL.
-    auto overridden = [&](const Step& step) { return *step.written & call_.table.with_default; };
+    // A default has to be drawn where the rows are, so another node needs a statement for each
+    // shape.
+    auto overridden = [&](const Step& step) {
+        return call_.table.can.execute_locally ? ColumnSet()
+                                               : *step.written & call_.table.with_default;
+    };
     for_each_group(steps, overridden, [&](const ColumnSet& /*unused*/, Steps group) {
         StatementKind kind = {.command = Command::insert,
                               .written = written_by_any(group),
                               .read = call_.request.reported};
+        ColumnSet optional = kind.written & call_.table.with_default;
+        for (const Step* step : group)
+            if (!step->written->includes(optional))
+                kind.defaulted |= optional - *step->written;
         if (run(kind, group, &keep_row) != group.size())
             ereport(
                 ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),

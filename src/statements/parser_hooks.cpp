@@ -112,11 +112,20 @@ Node* key_condition(ParseState* parser, const Key& key) {
     return reinterpret_cast<Node*>(make_ands_explicit(conditions));
 }
 
+// The N of "matches.key_N" or "defaults.column_N".
+int number_in(const ColumnRef* reference) {
+    return pg_strtoint32(strchr(string_of_node(lsecond(reference->fields)), '_') + 1);
+}
+
 Node* resolve_column(ParseState* parser, ColumnRef* reference) {
-    if (strcmp(string_of_node(linitial(reference->fields)), "matches") != 0)
-        return nullptr;
-    int key = pg_strtoint32(string_of_node(lsecond(reference->fields)) + strlen("key_"));
-    return key_condition(parser, statement_of(parser).keys[key]);
+    const Statement& statement = statement_of(parser);
+    std::string_view qualifier = string_of_node(linitial(reference->fields));
+    if (qualifier == "matches")
+        return key_condition(parser, statement.keys[number_in(reference)]);
+    if (qualifier == "defaults")
+        return reinterpret_cast<Node*>(
+            copy_node(statement.table->columns[number_in(reference)].default_value));
+    return nullptr;
 }
 
 Node* resolve_parameter(ParseState* parser, ParamRef* reference) {

@@ -1,4 +1,4 @@
-// Hands the parser the conditions of keys as ready expressions.
+// Hands the parser the conditions of keys, and defaults, as ready expressions.
 //
 // Written as text, an index's functions, operators and collations would be looked up by name
 // again at every reanalysis, under whatever search_path the caller has by then.

@@ -1,62 +1,44 @@
 #include "statements/plan_cache.h"
 
-#include "pg/errors.h"
-#include "pg/settings.h"
 #include "statements/parser_hooks.h"
 #include "statements/sql_text.h"
 
 namespace article_upsert {
 namespace {
 
-// Rows with different fields need different statements, so there can be any number.
+// Rows with different fields or partitions need different statements, so there can be any number.
 constexpr size_t max_statements = 128;
 constexpr size_t max_bytes = size_t{8} * 1024 * 1024;
+constexpr uint64 max_idle_uses = 16 * max_statements;
 
-// On a tiny table every index looks as good as the right one. Planning again after geometrically
-// growing numbers of rows corrects that without waiting for ANALYZE.
+// Beyond this, searches that differ only in the columns that they read share one statement.
+constexpr uint64 max_exact_searches = 16;
+
+// Where costs chose the index, they were those of the table as it was then, perhaps empty. Planning
+// again after geometrically growing numbers of rows corrects that without waiting for ANALYZE.
 constexpr uint64 first_replan_rows = 1024;
 constexpr uint64 replan_growth = 8;
 
-CachedPlanSource* source_of(const Prepared& prepared) {
-    return static_cast<CachedPlanSource*>(linitial(SPI_plan_get_plan_sources(prepared.plan)));
-}
-
-// False where the server would plan again by itself: from old names, and without our settings.
+// False where the server would parse the text again, although its names may have changed.
 bool is_current(const Prepared& prepared) {
-    CachedPlanSource* source = source_of(prepared);
+    CachedPlanSource* source = prepared.source();
     if (!source->is_valid)
         return false;
     if (source->dependsOnRLS &&
         (source->rewriteRoleId != GetUserId() || source->rewriteRowSecurity != row_security))
         return false;
-    if (!has_current_search_path(source))
-        return false;
-
-    const CachedPlan* plan = source->gplan;
-    return !prepared.statement.table->can.use_generic_plans ||
-           (plan != nullptr && plan->is_valid && plan->generation == prepared.generation &&
-            prepared.rows < prepared.replan_at);
+    return has_current_search_path(source);
 }
 
-// Every statement finds single rows by an index or a ctid, however small the table is today.
-// The settings end with the planning, so that no trigger inherits them.
-void make_generic_plan(Prepared& prepared) {
-    auto make_plan = [&] {
-        CachedPlan* plan = SPI_plan_get_cached_plan(prepared.plan);
-        prepared.generation = plan->generation;
-        prepared.bytes += MemoryContextMemAllocated(plan->context, true);
-        ReleaseCachedPlan(plan, CurrentResourceOwner);
-    };
-    with_settings({{"enable_indexscan", "on"},
-                   {"enable_tidscan", "on"},
-                   {"enable_nestloop", "on"},
-                   {"enable_seqscan", "off"},
-                   {"enable_bitmapscan", "off"},
-                   {"enable_hashjoin", "off"},
-                   {"enable_mergejoin", "off"},
-                   {"enable_memoize", "off"},
-                   {"jit", "off"}},
-                  make_plan);
+// As an invalidation would. The next execution plans the parsed statement again.
+void discard_plan(Prepared& prepared) {
+    if (CachedPlan* plan = prepared.source()->gplan)
+        plan->is_valid = false;
+}
+
+bool is_for(const Prepared& prepared, PartitionList partitions) {
+    return std::equal(partitions.begin(), partitions.end(), prepared.partitions.begin(),
+                      prepared.partitions.end());
 }
 
 TupleDesc make_set_type(const Statement& statement) {
@@ -71,45 +53,89 @@ TupleDesc make_set_type(const Statement& statement) {
 
 } // namespace
 
-Prepared& PlanCache::get(const StatementKind& kind, SetRelation& set) {
-    auto found = std::find_if(recent_.begin(), recent_.end(), [&](const Prepared* prepared) {
-        return prepared->statement.kind == kind && !prepared->is_replaced;
-    });
+// A column that is read in vain costs next to nothing, unless it is computed or has to travel.
+Prepared& PlanCache::get(const StatementKind& kind, PartitionList partitions, SetRelation& set) {
+    if (searches_prepared_ <= max_exact_searches || is_write(kind.command) || kind.read.empty() ||
+        !table_.can.execute_locally)
+        return get_exactly(kind, partitions, set);
 
-    uint64 rows = 0;
-    if (found != recent_.end()) {
-        Prepared& prepared = **found;
-        if (is_current(prepared)) {
-            std::move_backward(recent_.begin(), found, found + 1);
-            recent_.front() = &prepared;
-            if (prepared.set_type != nullptr)
-                set.describe(prepared.set_type);
-            return prepared;
-        }
-        prepared.is_replaced = true;
-        rows = prepared.rows;
-    }
-
-    make_room();
-    Prepared& prepared = prepare(kind, set);
-    prepared.rows = rows;
-    prepared.replan_at = std::max(first_replan_rows, rows * replan_growth);
-    // Planning runs immutable functions, which are users' code.
-    if (table_.can.use_generic_plans)
-        while_counted(prepared.users, [&] { make_generic_plan(prepared); });
-    prepared.bytes += MemoryContextMemAllocated(source_of(prepared)->context, true) +
-                      MemoryContextMemAllocated(prepared.context, true);
-    bytes_ += prepared.bytes;
-    return prepared;
+    StatementKind wider = kind;
+    wider.read |= ever_read_ - table_.generated;
+    return get_exactly(wider, partitions, set);
 }
 
-Prepared& PlanCache::prepare(const StatementKind& kind, SetRelation& set) {
+Prepared& PlanCache::get_exactly(const StatementKind& kind, PartitionList partitions,
+                                 SetRelation& set) {
+    Prepared* prepared = find(kind, partitions);
+    if (prepared != nullptr && !is_current(*prepared))
+        std::exchange(prepared, nullptr)->is_replaced = true;
+
+    if (prepared == nullptr) {
+        make_room();
+        prepared = prepare(kind, set);
+    } else if (prepared->set_type != nullptr) {
+        set.describe(prepared->set_type);
+    }
+
+    if (!is_for(*prepared, partitions)) {
+        Assert(prepared->users == 0);
+        discard_plan(*prepared);
+        prepared->partitions.assign(partitions.begin(), partitions.end());
+    }
+    auto position = std::find(recent_.begin(), recent_.end(), prepared);
+    std::rotate(recent_.begin(), position, position + 1);
+    prepared->last_use = ++uses_;
+    return *prepared;
+}
+
+// The statement for these partitions. Failing that, and if there is no room for one more, the least
+// recently used one for other partitions: planning it again at least saves the parsing.
+Prepared* PlanCache::find(const StatementKind& kind, PartitionList partitions) {
+    bool is_known = false;
+    Prepared* spare = nullptr;
+    for (Prepared* prepared : recent_) {
+        if (prepared->is_replaced || prepared->statement.kind != kind)
+            continue;
+        if (is_for(*prepared, partitions))
+            return prepared;
+        is_known = true;
+        if (prepared->users == 0)
+            spare = prepared;
+    }
+
+    if (!is_known && !is_write(kind.command)) {
+        searches_prepared_++;
+        ever_read_ |= kind.read;
+    }
+    return spare != nullptr && !make_room_for_copy() ? spare : nullptr;
+}
+
+void PlanCache::note_execution(Prepared& prepared, size_t rows) {
+    const CachedPlanSource* source = prepared.source();
+    if (std::exchange(prepared.measured_generation, source->generation) != source->generation) {
+        bytes_ -= prepared.bytes;
+        prepared.bytes = MemoryContextMemAllocated(prepared.context, true) +
+                         MemoryContextMemAllocated(source->context, true);
+        if (source->gplan != nullptr)
+            prepared.bytes += MemoryContextMemAllocated(source->gplan->context, true);
+        bytes_ += prepared.bytes;
+    }
+
+    prepared.rows += rows;
+    if (prepared.depends_on_costs && prepared.rows >= prepared.replan_at) {
+        prepared.replan_at = prepared.rows * replan_growth;
+        discard_plan(prepared);
+    }
+}
+
+Prepared* PlanCache::prepare(const StatementKind& kind, SetRelation& set) {
     // Until the statement is complete, its memory goes with the caller's.
     MemoryContext caller = CurrentMemoryContext;
     MemoryContext context = make_small_context("article_upsert statement");
     Prepared* prepared = in_context(context, [&] {
         return make<Prepared>(Statement{&table_, keys_, kind}, context);
     });
+    prepared->replan_at = first_replan_rows;
 
     AcceptInvalidationMessages(); // for the present name of the schema
     const char* sql = write_sql(prepared->statement);
@@ -130,13 +156,25 @@ Prepared& PlanCache::prepare(const StatementKind& kind, SetRelation& set) {
     if (prepared->plan == nullptr)
         elog(ERROR, "SPI_prepare_extended failed: %s", SPI_result_code_string(SPI_result));
     // The lock on the table does not keep its schema from being renamed.
-    if (!list_member_oid(source_of(*prepared)->relationOids, table_.oid))
+    if (!list_member_oid(prepared->source()->relationOids, table_.oid))
         report_renamed(table_);
 
     recent_.insert(recent_.begin(), prepared);
     SPI_keepplan(prepared->plan);
     MemoryContextSetParent(context, context_);
-    return *prepared;
+    return prepared;
+}
+
+// Whether a statement that the cache has for other partitions is worth a second entry. Copies
+// leave a part of the cache free, so that they never push out the only statement of another kind.
+bool PlanCache::make_room_for_copy() {
+    if (recent_.size() < max_statements / 4 * 3 && bytes_ < max_bytes / 4 * 3)
+        return true;
+    const Prepared& oldest = *recent_.back();
+    if (oldest.users > 0 || uses_ - oldest.last_use < max_idle_uses)
+        return false;
+    free_at(recent_.size() - 1);
+    return true;
 }
 
 void PlanCache::make_room() {

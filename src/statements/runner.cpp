@@ -2,6 +2,8 @@
 
 #include "pg/errors.h"
 #include "statements/parser_hooks.h"
+#include "statements/partition_scope.h"
+#include "statements/planner_hooks.h"
 #include "statements/remote.h"
 #include "statements/sql_text.h"
 
@@ -14,6 +16,8 @@ Value input_value(Field field, const Operands& operands, size_t position) {
     switch (field.role) {
     case Role::column:
         return operands.columns[field.index];
+    case Role::is_written:
+        return value_of(BoolGetDatum(operands.written->has(field.index)));
     case Role::key_part:
         return operands.key_parts[field.index];
     case Role::ctid:
@@ -31,10 +35,20 @@ Value input_value(Field field, const Operands& operands, size_t position) {
     pg_unreachable();
 }
 
+void bind_row(const Statement& statement, const Operands& operands, size_t position,
+              ParamListInfo parameters) {
+    ParamExternData* next = parameters->params + position * statement.inputs.size();
+    for (Field field : statement.inputs) {
+        Value value = input_value(field, operands, position);
+        *next++ = {value.value, value.isnull, PARAM_FLAG_CONST, field.type.type};
+    }
+}
+
 // A set's rows lie scattered in memory. Each loop here follows one more pointer for a whole block
 // of them, so that the cache misses overlap.
-Tuplestorestate* store_inputs(const Prepared& prepared, size_t count,
+Tuplestorestate* store_inputs(const Prepared& prepared, const SetSlice& slice,
                               FunctionRef<Operands(size_t)> operands) {
+    size_t count = slice.count;
     constexpr size_t block_rows = 32;
     const Vector<Field>& inputs = prepared.statement.inputs;
     size_t width = inputs.size();
@@ -47,13 +61,13 @@ Tuplestorestate* store_inputs(const Prepared& prepared, size_t count,
     for (size_t first = 0; first < count; first += block_rows) {
         size_t rows = std::min(block_rows, count - first);
         for (size_t row = 0; row < rows; row++) {
-            block[row] = operands(first + row);
+            block[row] = operands(slice.position(first + row));
             prefetch(block[row].columns.data());
             prefetch(block[row].key_parts.data());
         }
         for (size_t row = 0, next = 0; row < rows; row++) {
             for (Field field : inputs) {
-                Value value = input_value(field, block[row], first + row);
+                Value value = input_value(field, block[row], slice.position(first + row));
                 prefetch(value.value);
                 values[next] = value.value;
                 nulls[next++] = value.isnull;
@@ -91,6 +105,7 @@ void store_output(const Statement& statement, Field field, Value value, Fetched&
                        ? statement.kind.keys
                        : KeySet::of(statement.kind.keys.first());
         break;
+    case Role::is_written:
     case Role::key_part:
         pg_unreachable();
     }
@@ -100,6 +115,7 @@ void store_output(const Statement& statement, Field field, Value value, Fetched&
 struct Receiver {
     DestReceiver base; // first, so that a pointer to it points to the whole
     const Statement* statement;
+    const ColumnSet* read; // as asked for; the statement may return more
     MemoryContext context;
     const RowHandler* on_row;
     int rows;
@@ -116,18 +132,19 @@ struct Receiver {
         const Statement& statement = *receiver.statement;
         slot_getallattrs(slot);
 
-        in_context(receiver.context, [&] {
-            // An INSERT cannot return its source's columns, but it keeps their order.
-            Fetched row;
-            row.position = receiver.rows++;
-            if (!statement.kind.read.empty())
-                row.columns = make_null_row(statement.table->width());
-            for (int i = 0; Field field : statement.outputs) {
+        MemoryContext executor = MemoryContextSwitchTo(receiver.context);
+        // An INSERT cannot return its source's columns, but it keeps their order.
+        Fetched row;
+        row.position = receiver.rows++;
+        if (!receiver.read->empty())
+            row.columns = make_null_row(statement.table->width());
+        for (int i = 0; Field field : statement.outputs) {
+            if (field.role != Role::column || receiver.read->has(field.index))
                 store_output(statement, field, {slot->tts_values[i], slot->tts_isnull[i]}, row);
-                i++;
-            }
-            (*receiver.on_row)(row);
-        });
+            i++;
+        }
+        (*receiver.on_row)(row);
+        MemoryContextSwitchTo(executor);
         return true;
     }
 
@@ -139,12 +156,14 @@ void check_spi(int result) {
         elog(ERROR, "SPI call failed: %s", SPI_result_code_string(result));
 }
 
-uint64 execute(Prepared& prepared, ParamListInfo parameters, RowHandler on_row) {
+uint64 execute(Prepared& prepared, const ColumnSet& read, ParamListInfo parameters,
+               RowHandler on_row) {
     MemoryContext caller = CurrentMemoryContext;
     Receiver receiver = {
         .base = {Receiver::receive, Receiver::start, Receiver::finish, Receiver::finish,
                  DestTuplestore},
         .statement = &prepared.statement,
+        .read = &read,
         .context = caller,
         .on_row = &on_row,
         .rows = 0,
@@ -155,11 +174,13 @@ uint64 execute(Prepared& prepared, ParamListInfo parameters, RowHandler on_row) 
     // A read-only statement keeps the snapshot of in_one_snapshot, where others take a new one.
     options.read_only = prepared.statement.kind.command == Command::look_up_by_first_key;
 
-    auto run = [&] { check_spi(SPI_execute_plan_extended(prepared.plan, &options)); };
-    while_counted(prepared.users, [&] {
-        prepared.statement.table->can.execute_locally ? run()
-                                                      : run_remotely(prepared.statement, run);
-    });
+    if (prepared.statement.table->can.use_generic_plans)
+        check_spi(execute_generic_plan(prepared, options));
+    else
+        while_counted(prepared.users, [&] {
+            run_remotely(prepared.statement,
+                         [&] { check_spi(SPI_execute_plan_extended(prepared.plan, &options)); });
+        });
     MemoryContextSwitchTo(caller);
     return SPI_processed;
 }
@@ -168,41 +189,44 @@ uint64 execute(Prepared& prepared, ParamListInfo parameters, RowHandler on_row) 
 
 uint64 StatementRunner::run(const StatementKind& kind, const Operands& operands,
                             RowHandler on_row) {
-    return run_with_parameters(
-        kind, 1, [&](size_t /*unused*/) { return operands; }, on_row);
-}
+    Prepared& prepared =
+        plans_.get(kind, partitions_for_row(plans_.table(), plans_.keys(), kind, operands), set_);
+    ParamListInfo parameters = makeParamList(static_cast<int>(prepared.statement.inputs.size()));
+    bind_row(prepared.statement, operands, 0, parameters);
 
-uint64 StatementRunner::run_with_parameters(const StatementKind& kind, size_t count,
-                                            FunctionRef<Operands(size_t)> operands,
-                                            RowHandler on_row) {
-    Prepared& prepared = plans_.get(kind, set_);
-    prepared.rows += count;
-
-    const Vector<Field>& inputs = prepared.statement.inputs;
-    ParamListInfo parameters = makeParamList(static_cast<int>(count * inputs.size()));
-    ParamExternData* next = parameters->params;
-    for (size_t position = 0; position < count; position++) {
-        Operands row = operands(position);
-        for (Field field : inputs) {
-            Value value = input_value(field, row, position);
-            *next++ = {value.value, value.isnull, PARAM_FLAG_CONST, field.type.type};
-        }
-    }
-    return execute(prepared, parameters, on_row);
+    uint64 processed = execute(prepared, kind.read, parameters, on_row);
+    plans_.note_execution(prepared, 1);
+    return processed;
 }
 
 uint64 StatementRunner::run_set(const StatementKind& kind, size_t count,
                                 FunctionRef<Operands(size_t)> operands, RowHandler on_row) {
+    Assert(kind.for_set && count > 0);
     if (kind.listed_rows > 0)
-        return run_with_parameters(kind, count, operands, on_row);
+        return run_listed_set(kind, operands, on_row);
 
-    Prepared& prepared = plans_.get(kind, set_);
-    prepared.rows += count;
+    uint64 processed = 0;
+    for (const SetSlice& slice : slice_set(plans_.table(), plans_.keys(), kind, count, operands)) {
+        Prepared& prepared = plans_.get(kind, slice.partitions, set_);
+        Tuplestorestate* store = store_inputs(prepared, slice, operands);
+        set_.fill(store);
+        processed += execute(prepared, kind.read, nullptr, on_row);
+        tuplestore_end(store);
+        plans_.note_execution(prepared, slice.count);
+    }
+    return processed;
+}
 
-    Tuplestorestate* store = store_inputs(prepared, count, operands);
-    set_.fill(store);
-    uint64 processed = execute(prepared, nullptr, on_row);
-    tuplestore_end(store);
+uint64 StatementRunner::run_listed_set(const StatementKind& kind,
+                                       FunctionRef<Operands(size_t)> operands, RowHandler on_row) {
+    Prepared& prepared = plans_.get(kind, {}, set_);
+    ParamListInfo parameters =
+        makeParamList(static_cast<int>(kind.listed_rows * prepared.statement.inputs.size()));
+    for (size_t position = 0; position < kind.listed_rows; position++)
+        bind_row(prepared.statement, operands(position), position, parameters);
+
+    uint64 processed = execute(prepared, kind.read, parameters, on_row);
+    plans_.note_execution(prepared, kind.listed_rows);
     return processed;
 }
 

@@ -13,14 +13,15 @@ class StatementRunner {
 public:
     explicit StatementRunner(PlanCache& plans) : plans_(plans) {}
 
-    // These return the number of rows that the statement found or wrote.
+    // These return the number of rows that the statement found or wrote. On a partitioned table
+    // a set is searched, locked and updated partition by partition, and in its own order in each.
     uint64 run(const StatementKind& kind, const Operands& operands, RowHandler on_row);
     uint64 run_set(const StatementKind& kind, size_t count, FunctionRef<Operands(size_t)> operands,
                    RowHandler on_row);
 
 private:
-    uint64 run_with_parameters(const StatementKind& kind, size_t count,
-                               FunctionRef<Operands(size_t)> operands, RowHandler on_row);
+    uint64 run_listed_set(const StatementKind& kind, FunctionRef<Operands(size_t)> operands,
+                          RowHandler on_row);
 
     PlanCache& plans_;
     SetRelation set_;

@@ -124,7 +124,8 @@ private:
         Joined values;
         for (int column : kind_.written) {
             names.add(name(column));
-            values.add(column_input(column));
+            values.add(kind_.defaulted.has(column) ? input_or_default(column)
+                                                   : column_input(column));
         }
 
         const char* rows = "DEFAULT VALUES";
@@ -199,6 +200,10 @@ private:
             }
             conditions.add(psprintf("matches.key_%d", number));
         }
+        // Always true. See partition_pruning.h.
+        if (table_.is_partitioned && table_.can.use_generic_plans)
+            conditions.add(
+                psprintf("%s OPERATOR(pg_catalog.>) 0::pg_catalog.oid", of_target("tableoid")));
         return conditions.empty() ? "true" : conditions.text();
     }
 
@@ -271,6 +276,15 @@ private:
     // Bound as the base type, so that the statement checks a domain on what is really written.
     const char* column_input(int column) {
         return input(Role::column, column, table_.columns[column].base);
+    }
+
+    // CASE WHEN i.p1 THEN i.p2 ELSE defaults.column_0 END
+    //
+    // INSERT ... SELECT has no DEFAULT. This draws a volatile default only for rows that need it.
+    const char* input_or_default(int column) {
+        const char* is_written = input(Role::is_written, column, {BOOLOID, -1});
+        return psprintf("CASE WHEN %s THEN %s ELSE defaults.column_%d END", is_written,
+                        column_input(column), column);
     }
 
     const char* input(Role role, int index, SqlType type) {

@@ -13,10 +13,14 @@ enum class Command : uint8 {
     lock_skip_locked,     // locks the row that matches all keys, unless that means waiting
     lock_no_key_update,   // the same, but waits; a set names its rows by ctid and xmin instead
     lock_for_update,      // the same, with the stronger lock that changing a key needs
-    insert,
-    insert_do_nothing, // ON CONFLICT DO NOTHING
+    insert,               // this and all that follow write
+    insert_do_nothing,    // ON CONFLICT DO NOTHING
     update,
 };
+
+inline bool is_write(Command command) {
+    return command >= Command::insert;
+}
 
 // All that the text of a statement depends on, besides the table and its keys.
 struct StatementKind {
@@ -25,6 +29,7 @@ struct StatementKind {
     KeySet keys = {};
     PartSet null_parts = {}; // of those keys, to be matched with IS NULL
     ColumnSet written = {};
+    ColumnSet defaulted = {}; // of the written columns, those that some rows leave to their default
     ColumnSet read = {};
     bool at_ctid = false;      // a single lock looks for its row at a given ctid only
     bool returns_ctid = false; // a write returns the ctid of the new row version
@@ -55,6 +60,7 @@ struct Operands {
     Row columns = {};
     Row key_parts = {};
     const RowVersion* version = nullptr;
+    const ColumnSet* written = nullptr; // needed if the statement has defaulted columns
 };
 
 // A row that a statement returned.
@@ -75,6 +81,7 @@ struct Field {
         ctid,
         xmin,
         column,
+        is_written,
         key_part,
     };
 

@@ -1,0 +1,138 @@
+#include "statements/planner_hooks.h"
+
+#include "pg/settings.h"
+#include "statements/access_paths.h"
+#include "statements/partition_pruning.h"
+
+namespace article_upsert {
+namespace {
+
+// One of our statements, for as long as SPI has it. SPI may plan it again at any execution, as
+// an invalidation can arrive with any lock that it takes.
+struct Execution {
+    Prepared& prepared;
+    const DestReceiver* receiver;
+    bool overrides_plan_cache_mode;
+};
+
+struct Planning {
+    Prepared& prepared;
+    PartitionPruning pruning;
+};
+
+// The innermost of each. Planning and execution both run users' functions, which can run queries.
+Execution* execution = nullptr;
+Planning* planning = nullptr;
+
+planner_hook_type next_planner = nullptr;
+get_relation_info_hook_type next_relation_info = nullptr;
+set_rel_pathlist_hook_type next_rel_pathlist = nullptr;
+ExecutorStart_hook_type next_executor_start = nullptr;
+
+// force_custom_plan outranks CURSOR_OPT_GENERIC_PLAN. It is lifted only while the plan cache makes
+// its choice, so no user's code sees that, and there is nothing for guc.c to keep track of.
+void override_plan_cache_mode(Execution& current) {
+    current.overrides_plan_cache_mode = plan_cache_mode == PLAN_CACHE_MODE_FORCE_CUSTOM_PLAN;
+    if (current.overrides_plan_cache_mode)
+        plan_cache_mode = PLAN_CACHE_MODE_AUTO;
+}
+
+void restore_plan_cache_mode(Execution& current) {
+    if (std::exchange(current.overrides_plan_cache_mode, false))
+        plan_cache_mode = PLAN_CACHE_MODE_FORCE_CUSTOM_PLAN;
+}
+
+PlannedStmt* plan_with(Planning* guidance, Query* query, const char* text, int options,
+                       ParamListInfo parameters) {
+    Planning* outer = std::exchange(planning, guidance);
+    PlannedStmt* volatile plan = nullptr;
+    PG_TRY();
+    { plan = next_planner(query, text, options, parameters); }
+    PG_FINALLY();
+    { planning = outer; }
+    PG_END_TRY();
+    return plan;
+}
+
+PlannedStmt* on_planner(Query* query, const char* text, int options, ParamListInfo parameters) {
+    if (execution == nullptr)
+        return next_planner(query, text, options, parameters);
+    Prepared& prepared = execution->prepared;
+    if (text != prepared.source()->query_string)
+        return plan_with(nullptr, query, text, options, parameters);
+
+    Planning guidance = {prepared, PartitionPruning(elements(prepared.partitions))};
+    PlannedStmt* plan = nullptr;
+    prepared.depends_on_costs = false;
+    restore_plan_cache_mode(*execution);
+    with_settings({{"enable_tidscan", "on"}, {"enable_partition_pruning", "on"}},
+                  [&] { plan = plan_with(&guidance, query, text, options, parameters); });
+    // The plan cache chooses once more when it has the generic plan.
+    override_plan_cache_mode(*execution);
+    // Compiling would be done again for every row of a call.
+    plan->jitFlags = PGJIT_NONE;
+    return plan;
+}
+
+// Partitions get the alias of their parent.
+bool is_target(PlannerInfo* root, const RelOptInfo* rel) {
+    const RangeTblEntry* entry = planner_rt_fetch(rel->relid, root);
+    return planning != nullptr && entry->rtekind == RTE_RELATION &&
+           strcmp(entry->eref->aliasname, target_alias) == 0;
+}
+
+void on_relation_info(PlannerInfo* root, Oid relation, bool is_parent, RelOptInfo* rel) {
+    if (next_relation_info != nullptr)
+        next_relation_info(root, relation, is_parent, rel);
+    if (is_target(root, rel))
+        planning->pruning.on_relation_info(root, rel);
+}
+
+void on_rel_pathlist(PlannerInfo* root, RelOptInfo* rel, Index number, RangeTblEntry* entry) {
+    if (next_rel_pathlist != nullptr)
+        next_rel_pathlist(root, rel, number, entry);
+    if (is_target(root, rel) && !entry->inh && !IS_DUMMY_REL(rel) &&
+        !choose_access_path(planning->prepared.statement, root, rel))
+        planning->prepared.depends_on_costs = true;
+}
+
+void on_executor_start(QueryDesc* query, int flags) {
+    if (execution != nullptr && query->dest == execution->receiver)
+        restore_plan_cache_mode(*execution);
+    next_executor_start(query, flags);
+}
+
+} // namespace
+
+void install_planner_hooks() {
+    next_planner = planner_hook != nullptr ? planner_hook : standard_planner;
+    planner_hook = on_planner;
+    next_relation_info = std::exchange(get_relation_info_hook, on_relation_info);
+    next_rel_pathlist = std::exchange(set_rel_pathlist_hook, on_rel_pathlist);
+    next_executor_start =
+        ExecutorStart_hook != nullptr ? ExecutorStart_hook : standard_ExecutorStart;
+    ExecutorStart_hook = on_executor_start;
+}
+
+int execute_generic_plan(Prepared& prepared, const SPIExecuteOptions& options) {
+    // Not on the stack, as it changes between here and a longjmp.
+    auto* current = make<Execution>(prepared, options.dest, false);
+    Execution* outer = std::exchange(execution, current);
+    volatile int result = 0;
+
+    prepared.users++;
+    override_plan_cache_mode(*current);
+    PG_TRY();
+    { result = SPI_execute_plan_extended(prepared.plan, &options); }
+    PG_FINALLY();
+    {
+        restore_plan_cache_mode(*current);
+        prepared.users--;
+        execution = outer;
+    }
+    PG_END_TRY();
+    pfree(current);
+    return result;
+}
+
+} // namespace article_upsert

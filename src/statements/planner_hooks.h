@@ -1,0 +1,17 @@
+// Guides the planner whenever it plans one of our statements, and leaves every other query alone.
+//
+// Only the scan of the target is prescribed. The subqueries of policies are planned as usual.
+#pragma once
+
+#include "statements/plan_cache.h"
+
+namespace article_upsert {
+
+// To be called once, when the library is loaded.
+void install_planner_hooks();
+
+// SPI_execute_plan_extended, with the generic plan, which is made first if there is no valid one.
+// The statement has one more user meanwhile.
+int execute_generic_plan(Prepared& prepared, const SPIExecuteOptions& options);
+
+} // namespace article_upsert

@@ -1,5 +1,7 @@
 #include "call/request_cache.h"
 
+#include "catalog/partition_tree.h"
+
 namespace article_upsert {
 namespace {
 
@@ -7,41 +9,46 @@ constexpr int max_entries = 256;
 constexpr size_t max_bytes = size_t{48} * 1024 * 1024;
 
 CachedRequest* entries = nullptr;
+
+// The latest invalidations, for an entry that was being built when they came.
+std::array<Invalidation, 256> recent_invalidations;
 uint64 invalidation_count = 0;
 
 // Callbacks can run in the middle of a call, so they free nothing.
-template <typename Test>
-void mark_stale(Test is_affected) {
-    invalidation_count++;
+void apply(Invalidation invalidation, CachedRequest& entry) {
+    entry.is_stale |= entry.dependencies.are_hit_by(invalidation);
+    if (PartitionTree* partitions = entry.request.table.partitions;
+        partitions != nullptr && invalidation.cache == Invalidation::relcache)
+        partitions->doubt(invalidation.value);
+}
+
+void on_invalidation(Datum /*unused*/, int cache, uint32 value) {
+    recent_invalidations[invalidation_count++ % recent_invalidations.size()] = {cache, value};
     for (CachedRequest* entry = entries; entry != nullptr; entry = entry->next)
-        entry->is_stale |= is_affected(*entry);
+        apply({cache, value}, *entry);
 }
 
-void on_relation_change(Datum /*unused*/, Oid relation) {
-    mark_stale([&](const CachedRequest& entry) {
-        return !OidIsValid(relation) || entry.request.table.is_made_of(relation);
-    });
+void on_relcache_invalidation(Datum unused, Oid relation) {
+    on_invalidation(unused, Invalidation::relcache, relation);
 }
 
-// A domain's default is part of its type.
-void on_type_change(Datum /*unused*/, int /*cache*/, uint32 hash) {
-    mark_stale([&](const CachedRequest& entry) {
-        return hash == 0 ||
-               std::count(entry.type_hashes.begin(), entry.type_hashes.end(), hash) > 0;
-    });
+void catch_up(CachedRequest& entry, uint64 first_missed) {
+    if (invalidation_count - first_missed > recent_invalidations.size())
+        apply({Invalidation::relcache, InvalidOid}, entry);
+    else
+        for (uint64 number = first_missed; number < invalidation_count; number++)
+            apply(recent_invalidations[number % recent_invalidations.size()], entry);
 }
 
-// A function in a default, check or policy may have changed its volatility.
-void on_function_change(Datum /*unused*/, int /*cache*/, uint32 /*hash*/) {
-    mark_stale([](const CachedRequest& /*unused*/) { return true; });
-}
-
-std::span<const uint32> hash_column_types(const Table& table) {
-    Vector<uint32> hashes;
-    for (int column : table.live)
-        hashes.push_back(
-            GetSysCacheHashValue1(TYPEOID, ObjectIdGetDatum(table.columns[column].type)));
-    return elements(hashes);
+bool is_current(CachedRequest& entry) {
+    if (PartitionTree* partitions = entry.request.table.partitions; partitions != nullptr) {
+        // A partition changes without a lock on its parent. And if this transaction had that lock
+        // already, taking it again has not looked for invalidations.
+        AcceptInvalidationMessages();
+        if (!partitions->is_current())
+            entry.is_stale = true;
+    }
+    return !entry.is_stale;
 }
 
 CachedRequest& add_entry(Relation relation, const RequestSpec& spec) {
@@ -54,11 +61,11 @@ CachedRequest& add_entry(Relation relation, const RequestSpec& spec) {
         spec.signature.copy(signature.data(), signature.size());
         return make<CachedRequest>(
             nullptr, context, std::string_view(signature.data(), signature.size()), request,
-            PlanCache(request.table, request.keys()), hash_column_types(request.table));
+            PlanCache(request.table, request.keys()), Dependencies(request.table, relation));
     });
 
     // Our lock lets only harmless changes through meanwhile, but the next call must see them.
-    entry->is_stale = invalidation_count != invalidations_before;
+    catch_up(*entry, invalidations_before);
     MemoryContextSetParent(context, CacheMemoryContext);
     entry->next = std::exchange(entries, entry);
     return *entry;
@@ -70,7 +77,7 @@ CachedRequest& find_request(Relation relation, const RequestSpec& spec) {
     for (CachedRequest** link = &entries; *link != nullptr; link = &(*link)->next) {
         CachedRequest& entry = **link;
         if (entry.request.table.oid == RelationGetRelid(relation) && !entry.is_stale &&
-            entry.signature == spec.signature) {
+            entry.signature == spec.signature && is_current(entry)) {
             *link = entry.next;
             entry.next = std::exchange(entries, &entry);
             return entry;
@@ -100,9 +107,9 @@ void trim_requests() {
 }
 
 void watch_catalogs() {
-    CacheRegisterRelcacheCallback(on_relation_change, 0);
-    CacheRegisterSyscacheCallback(TYPEOID, on_type_change, 0);
-    CacheRegisterSyscacheCallback(PROCOID, on_function_change, 0);
+    CacheRegisterRelcacheCallback(on_relcache_invalidation, 0);
+    for (int cache : Dependencies::syscaches)
+        CacheRegisterSyscacheCallback(cache, on_invalidation, 0);
 }
 
 } // namespace article_upsert

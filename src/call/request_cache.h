@@ -1,6 +1,7 @@
 // Resolved requests and their plans, kept from call to call.
 #pragma once
 
+#include "catalog/dependencies.h"
 #include "pg/function_ref.h"
 #include "rules/request.h"
 #include "statements/plan_cache.h"
@@ -19,8 +20,8 @@ struct CachedRequest {
     std::string_view signature;
     const Request& request;
     PlanCache plans;
-    std::span<const uint32> type_hashes; // of the columns' types, as invalidations give them
-    int users = 0;                       // a trigger may call back in
+    Dependencies dependencies;
+    int users = 0; // a trigger may call back in
     bool is_stale = false;
     bool last_was_insert = false; // only decides which statement is tried first
 };

@@ -17,7 +17,24 @@ Node* add_default_arguments(Node* node, void* /*unused*/) {
     return map_child_expressions(reinterpret_cast<Node*>(&call), add_default_arguments, nullptr);
 }
 
+bool add_function(Oid function, void* list) {
+    List*& functions = *static_cast<List**>(list);
+    functions = list_append_unique_oid(functions, function);
+    return false;
+}
+
+bool add_functions(Node* node, void* list) {
+    return node != nullptr && (check_functions_in_node(node, add_function, list) ||
+                               any_child_expression(node, add_functions, list));
+}
+
 } // namespace
+
+List* functions_in(void* expression) {
+    List* functions = NIL;
+    add_functions(static_cast<Node*>(expression), static_cast<void*>(&functions));
+    return functions;
+}
 
 Node* with_default_arguments(Node* expression) {
     return add_default_arguments(expression, nullptr);

@@ -9,4 +9,7 @@ namespace article_upsert {
 // take their default, although one of them may be what makes the expression volatile.
 Node* with_default_arguments(Node* expression);
 
+// The OIDs of the functions that an expression calls outside its subqueries. It may be NULL.
+List* functions_in(void* expression);
+
 } // namespace article_upsert

@@ -4,6 +4,7 @@
 #include "catalog/expressions.h"
 #include "catalog/key.h"
 #include "catalog/names.h"
+#include "catalog/partition_tree.h"
 #include "catalog/unsupported.h"
 #include "catalog/write_behaviour.h"
 
@@ -105,11 +106,6 @@ ColumnSet Table::sources_of(const ColumnSet& read) const {
     return sources;
 }
 
-bool Table::is_made_of(Oid relation) const {
-    return relation == oid || list_member_oid(partitions, relation) ||
-           list_member_oid(unique_index_oids, relation);
-}
-
 void require_table(Relation relation) {
     char kind = relation->rd_rel->relkind;
     if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
@@ -126,6 +122,8 @@ const Table* describe_table(Relation relation) {
     table->name = pstrdup(RelationGetRelationName(relation));
     table->is_partitioned = relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
     describe_columns(*table, relation);
+    if (table->is_partitioned)
+        table->partitions = make<PartitionTree>(*table);
     for_each_index(relation, [&](Relation index) { describe_unique_index(*table, index); });
     describe_write_behaviour(*table, relation);
     describe_distribution(*table);

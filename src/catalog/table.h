@@ -89,6 +89,8 @@ struct Abilities {
     bool execute_locally = true;  // its statements, and so its triggers, run in this backend
 };
 
+class PartitionTree;
+
 struct Table {
     Oid oid = InvalidOid;
     const char* name = nullptr;
@@ -111,7 +113,7 @@ struct Table {
     ColumnSet unique_reach;        // of every index that enforces uniqueness, valid or not
     ColumnSet unusable_reach;      // of those among them that are not in unique_indexes
 
-    List* partitions = NIL; // OIDs, of every level
+    PartitionTree* partitions = nullptr; // NULL unless it is partitioned
     bool is_partitioned = false;
     bool has_before_trigger = false;
     bool has_before_insert_row_trigger = false;
@@ -131,9 +133,6 @@ struct Table {
     int id_column() const { return primary_key.size() == 1 ? primary_key.first() : no_column; }
 
     ColumnSet sources_of(const ColumnSet& read) const;
-
-    // Whether a change to this relation may outdate the description.
-    bool is_made_of(Oid relation) const;
 };
 
 void require_table(Relation relation);

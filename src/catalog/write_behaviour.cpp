@@ -1,7 +1,7 @@
 #include "catalog/write_behaviour.h"
 
 #include "catalog/key.h"
-#include "catalog/unsupported.h"
+#include "catalog/partition_tree.h"
 
 namespace article_upsert {
 namespace {
@@ -51,49 +51,61 @@ void note_cascade(Table& table, const Trigger& trigger) {
                 table.cascading |= key.sources;
 }
 
-void note_triggers(Table& table, const TriggerDesc* triggers) {
-    if (triggers == nullptr)
+void note_trigger(Table& table, const Trigger& trigger) {
+    note_cascade(table, trigger);
+    int16 type = trigger.tgtype;
+    // An update that moves a row to another partition deletes it from the first.
+    bool can_fire = TRIGGER_FOR_INSERT(type) || TRIGGER_FOR_UPDATE(type) ||
+                    (TRIGGER_FOR_DELETE(type) && table.is_partitioned);
+    if (!can_fire || trigger.tgenabled == TRIGGER_DISABLED ||
+        RI_FKey_trigger_type(trigger.tgfoid) != RI_TRIGGER_NONE)
         return;
 
-    for (const Trigger& trigger : std::span(triggers->triggers, triggers->numtriggers)) {
-        note_cascade(table, trigger);
-        int16 type = trigger.tgtype;
-        // An update that moves a row to another partition deletes it from the first.
-        bool can_fire = TRIGGER_FOR_INSERT(type) || TRIGGER_FOR_UPDATE(type) ||
-                        (TRIGGER_FOR_DELETE(type) && table.is_partitioned);
-        if (!can_fire || trigger.tgenabled == TRIGGER_DISABLED ||
-            RI_FKey_trigger_type(trigger.tgfoid) != RI_TRIGGER_NONE)
-            continue;
-
-        if (TRIGGER_FOR_ROW(type))
-            table.is_order_sensitive = true;
-        if (TRIGGER_FOR_BEFORE(type))
-            table.has_before_trigger = true;
-        if (TRIGGER_FOR_BEFORE(type) && TRIGGER_FOR_ROW(type) && TRIGGER_FOR_INSERT(type))
-            table.has_before_insert_row_trigger = true;
-    }
+    if (TRIGGER_FOR_ROW(type))
+        table.is_order_sensitive = true;
+    if (TRIGGER_FOR_BEFORE(type))
+        table.has_before_trigger = true;
+    if (TRIGGER_FOR_BEFORE(type) && TRIGGER_FOR_ROW(type) && TRIGGER_FOR_INSERT(type))
+        table.has_before_insert_row_trigger = true;
 }
 
-// Notes what the table, or one of its partitions, does when a row is written.
-void note_relation(Table& table, Relation relation, const List* family) {
-    note_triggers(table, relation->trigdesc);
+// A foreign key within the table holds for a set even if a child comes before its parent.
+void note_reference(Table& table, Oid referenced) {
+    table.is_order_sensitive |= referenced == table.oid ||
+                                (table.is_partitioned && table.partitions->has(referenced)) ||
+                                (get_rel_relispartition(table.oid) &&
+                                 list_member_oid(get_partition_ancestors(table.oid), referenced));
+}
+
+void note_relation(Table& table, Relation relation) {
+    if (const TriggerDesc* triggers = relation->trigdesc)
+        for (const Trigger& trigger : std::span(triggers->triggers, triggers->numtriggers))
+            note_trigger(table, trigger);
     note_expressions(table, relation);
 
-    bool is_partition = RelationGetRelid(relation) != table.oid;
     for_each_index(relation, [&](Relation index) {
-        Form_pg_index form = index->rd_index;
-        bool is_partitions_own = is_partition && !index->rd_rel->relispartition;
-        if (!form->indimmediate)
-            table.has_deferrable_index = true;
-        if (!form->indimmediate || form->indisexclusion || (form->indisunique && is_partitions_own))
-            table.is_order_sensitive = true;
+        table.has_deferrable_index |= !index->rd_index->indimmediate;
+        table.is_order_sensitive |=
+            !index->rd_index->indimmediate || index->rd_index->indisexclusion;
     });
 
+    // A copy, as an invalidation frees the relcache's list.
     ListCell* cell = nullptr;
-    List* foreign_keys = RelationGetFKeyList(relation);
+    List* foreign_keys = copy_node(RelationGetFKeyList(relation));
     foreach (cell, foreign_keys)
-        if (list_member_oid(family, lfirst_node(ForeignKeyCacheInfo, cell)->confrelid))
-            table.is_order_sensitive = true;
+        note_reference(table, lfirst_node(ForeignKeyCacheInfo, cell)->confrelid);
+}
+
+// A partition's own policies do not apply to statements on its parent.
+void note_partitions(Table& table, const PartitionTraits& traits) {
+    for (const TriggerTraits& trigger : traits.triggers)
+        note_trigger(table, trigger.as_trigger());
+    for (std::string_view check : traits.checks)
+        table.is_order_sensitive |= may_read_table(stringToNode(check.data()));
+    for (Oid referenced : traits.referenced_tables)
+        note_reference(table, referenced);
+    table.has_deferrable_index |= traits.has_deferrable_index;
+    table.is_order_sensitive |= traits.has_deferrable_index || traits.has_unique_constraint;
 }
 
 } // namespace
@@ -103,22 +115,10 @@ void describe_write_behaviour(Table& table, Relation relation) {
     for (int column : table.with_default)
         table.is_order_sensitive |= may_read_table(table.columns[column].default_value, false);
 
+    note_relation(table, relation);
     if (table.is_partitioned)
-        table.partitions =
-            list_delete_first(find_all_inheritors(table.oid, AccessShareLock, nullptr));
-
-    List* family = lappend_oid(list_copy(table.partitions), table.oid);
-    if (relation->rd_rel->relispartition)
-        family = list_concat(family, get_partition_ancestors(table.oid));
-    note_relation(table, relation, family);
-
-    ListCell* cell = nullptr;
-    foreach (cell, table.partitions) {
-        Relation partition = relation_open(lfirst_oid(cell), NoLock);
-        refuse_unsupported_partition(table.name, partition->rd_rel);
-        note_relation(table, partition, family);
-        relation_close(partition, NoLock);
-    }
+        for (const PartitionTraits& traits : table.partitions->traits())
+            note_partitions(table, traits);
 }
 
 } // namespace article_upsert

@@ -35,6 +35,7 @@ extern "C" {
 #include "catalog/partition.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_collation.h"
+#include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_namespace.h"
@@ -121,6 +122,8 @@ inline const char* string_of_node(void* node) {
 
 namespace article_upsert {
 
+inline constexpr bool partitions_can_generate_columns = PG_VERSION_NUM < 160000;
+
 inline bool index_nulls_not_distinct([[maybe_unused]] Form_pg_index index) {
 #if PG_VERSION_NUM >= 150000
     return index->indnullsnotdistinct;
@@ -160,6 +163,14 @@ inline Node* map_child_expressions(Node* node, Node* (*change)(Node*, void*), vo
 #else
     auto* untyped = reinterpret_cast<void (*)()>(change);
     return expression_tree_mutator(node, reinterpret_cast<Node* (*)()>(untyped), argument);
+#endif
+}
+
+inline bool holds_lock(const LOCKTAG& tag, LOCKMODE mode) {
+#if PG_VERSION_NUM >= 170000
+    return LockHeldByMe(&tag, mode, false);
+#else
+    return LockHeldByMe(&tag, mode);
 #endif
 }
 

@@ -1,5 +1,6 @@
 #include "statements/runner.h"
 
+#include "catalog/partition_tree.h"
 #include "pg/errors.h"
 #include "statements/parser_hooks.h"
 #include "statements/partition_scope.h"
@@ -174,7 +175,8 @@ uint64 execute(Prepared& prepared, const ColumnSet& read, ParamListInfo paramete
     // A read-only statement keeps the snapshot of in_one_snapshot, where others take a new one.
     options.read_only = prepared.statement.kind.command == Command::look_up_by_first_key;
 
-    if (prepared.statement.table->can.use_generic_plans)
+    const Table& table = *prepared.statement.table;
+    if (table.can.use_generic_plans)
         check_spi(execute_generic_plan(prepared, options));
     else
         while_counted(prepared.users, [&] {
@@ -182,7 +184,11 @@ uint64 execute(Prepared& prepared, const ColumnSet& read, ParamListInfo paramete
                          [&] { check_spi(SPI_execute_plan_extended(prepared.plan, &options)); });
         });
     MemoryContextSwitchTo(caller);
-    return SPI_processed;
+    uint64 processed = SPI_processed;
+
+    if (table.is_partitioned && is_write(prepared.statement.kind.command))
+        table.partitions->refuse_new_triggers();
+    return processed;
 }
 
 } // namespace

@@ -1,0 +1,56 @@
+// The partitions of a table, of every level, as far as they matter to its description.
+//
+// A call locks only the partitions that it touches, so any other can change at any time. An
+// invalidation puts a partition in doubt, and it is then read again. Mostly nothing has changed, as
+// the cause was VACUUM or TRUNCATE.
+#pragma once
+
+#include "catalog/partition_traits.h"
+
+namespace article_upsert {
+
+class PartitionTree {
+public:
+    // Refuses partitions that cannot be written. The table must have its columns.
+    explicit PartitionTree(const Table& table);
+
+    bool has(Oid relation) const { return find(relation) != members_.size(); }
+
+    // One for all the partitions that are alike.
+    std::span<const PartitionTraits> traits() const { return {traits_.data(), traits_.size()}; }
+
+    // For invalidation callbacks. InvalidOid stands for every relation.
+    void doubt(Oid relation);
+
+    // Whether traits() still describes the partitions.
+    bool is_current();
+
+    // To be called after a write. While we waited for a partition's lock, its holder may have given
+    // it a trigger that the call has not reckoned with.
+    void refuse_new_triggers();
+
+private:
+    struct Member {
+        Oid oid;
+        int traits; // position in traits_
+        bool is_doubted;
+    };
+
+    size_t find(Oid relation) const;
+    void resolve_doubts();
+    void read(Oid relation, Vector<Oid>& pending);
+    void learn(Member& member, const PartitionTraits& traits);
+    void compare(const Member& member, const PartitionTraits& traits);
+
+    MemoryContext context_ = CurrentMemoryContext;
+    const Table& table_;
+    Vector<Member> members_; // with the table itself, in the order of their OIDs
+    Vector<PartitionTraits> traits_;
+    Vector<Oid> with_new_triggers_;
+    bool is_described_ = false;
+    bool is_outdated_ = false;
+    bool has_doubts_ = false;
+    bool is_resolving_ = false;
+};
+
+} // namespace article_upsert

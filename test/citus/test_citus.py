@@ -232,3 +232,20 @@ class HistoryTest(unittest.TestCase):
 
     def test_reference_tables(self):
         self.check(REFERENCE)
+
+
+class ColumnarTest(CitusTest):
+    def test_a_table_or_partition_that_is_no_heap_is_refused(self):
+        self.execute("""
+            CREATE EXTENSION IF NOT EXISTS citus_columnar;
+            CREATE TABLE whole (k int PRIMARY KEY) USING columnar;
+            CREATE TABLE parted (k int PRIMARY KEY) PARTITION BY LIST (k);
+            CREATE TABLE recent PARTITION OF parted DEFAULT""")
+        call = """SELECT action FROM upsert_row(%s, '{"k": 1}', '{k}')"""
+        self.assertEqual(self.value(call, ["parted"]), "inserted")
+
+        self.execute("CREATE TABLE old PARTITION OF parted FOR VALUES IN (0) USING columnar")
+        for table in "whole", "parted":
+            with self.assertSqlstate("0A000") as caught:
+                self.value(call, [table])
+            self.assertIn('access method "columnar"', caught.exception.diag.message_detail)

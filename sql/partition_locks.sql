@@ -84,6 +84,35 @@ FROM generate_series(1, 600) n, upsert_row('hash', jsonb_build_object('a', n, 'b
 WHERE n > 2 GROUP BY 1;  -- updated|598
 SELECT count(*), count(*) FILTER (WHERE v = a) FROM hash;  -- 600|600
 
+-- Whatever the type and the method, every stored row is found again, alone and in a batch.
+CREATE TYPE mood AS ENUM ('a', 'b', 'c');
+CREATE DOMAIN code AS varchar(3);
+CREATE FUNCTION found_again(type text, method text, vals text[]) RETURNS bool LANGUAGE plpgsql AS $$
+DECLARE
+  rows jsonb := (SELECT jsonb_agg(jsonb_build_object('a', val)) FROM unnest(vals) val);
+  actions text[];
+BEGIN
+  EXECUTE format('CREATE TABLE typed (a %s UNIQUE) PARTITION BY %s (a)', type, method);
+  FOR n IN 1..2 LOOP
+    EXECUTE format('CREATE TABLE typed_%s PARTITION OF typed FOR VALUES ', n) || CASE method
+      WHEN 'LIST' THEN format('IN (%L)', vals[n])
+      WHEN 'RANGE' THEN format('FROM (%L) TO (%L)', vals[n], vals[n + 1])
+      ELSE format('WITH (MODULUS 2, REMAINDER %s)', n - 1) END;
+  END LOOP;
+  IF method <> 'HASH' THEN CREATE TABLE typed_rest PARTITION OF typed DEFAULT; END IF;
+  INSERT INTO typed SELECT * FROM jsonb_populate_recordset(NULL::typed, rows);
+  actions := ARRAY(SELECT action FROM upsert_rows('typed', rows, '{a}') UNION
+                   SELECT action FROM jsonb_array_elements(rows) data, upsert_row('typed', data, '{a}'));
+  DROP TABLE typed;
+  RETURN actions = '{unchanged}';
+END $$;
+SELECT type, bool_and(found_again(type, method, vals::text[]))
+FROM unnest('{LIST,RANGE,HASH}'::text[]) method, (VALUES
+  ('mood', '{a,b,c}'), ('code', '{a,b,c}'), ('char(3)', '{a,b,c}'), ('name', '{a,b,c}'),
+  ('numeric', '{1.0,2.50,NaN}'), ('float8', '{-0,1,NaN}'), ('int2', '{-1,0,1}'),
+  ('interval', '{1 day,25 hours,1 month}'), ('int[]', '{"{}","{1}","{1,2}"}')) types (type, vals)
+GROUP BY 1 ORDER BY 1;  -- t for each
+
 -- A key that compares in another way than the partitions do, or lacks their column, searches all.
 CREATE TABLE by_bytes (a text COLLATE "C", k int) PARTITION BY RANGE (a COLLATE "POSIX");
 CREATE TABLE by_bytes_1 PARTITION OF by_bytes FOR VALUES FROM (MINVALUE) TO ('m');
@@ -110,6 +139,13 @@ SELECT * FROM put('tree', '{"region": "us", "k": 1, "v": 5}');  -- WARNING, upda
 SELECT * FROM put('tree', '{"region": "us", "k": 1, "v": 50}');  -- 42501
 SELECT * FROM put('tree', '{"region": "eu", "k": 1, "v": 5}');  -- 42501
 RESET enable_partition_pruning;
+RESET ROLE;
+-- A policy may name a partition.
+DROP TRIGGER announce ON tree;
+ALTER POLICY small ON tree USING (tableoid = 'us_1'::regclass) WITH CHECK (true);
+SET ROLE regress_partition_locks;
+SELECT * FROM put('tree', '{"region": "us", "k": 1, "v": 6}');  -- updated|us us_1
+SELECT * FROM put('tree', '{"region": "us", "k": 2, "v": 6}');  -- 42501
 RESET ROLE;
 
 -- What a partition has of its own is noticed, though the parent does not change.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <compare>
 #include <initializer_list>
 #include <iterator>
 #include <memory>

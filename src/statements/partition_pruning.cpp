@@ -18,18 +18,27 @@ PartitionScheme tableoid_scheme() {
     return scheme;
 }
 
-// FOR VALUES IN (its own OID), for each wanted partition.
-PartitionBoundInfo tableoid_bounds(PartitionDesc partitions, PartitionList wanted) {
-    Vector<int> indexes;
-    for (int i = 0; i < partitions->nparts; i++)
-        if (std::binary_search(wanted.begin(), wanted.end(), partitions->oids[i]))
-            indexes.push_back(i);
-    std::sort(indexes.begin(), indexes.end(),
-              [&](int a, int b) { return partitions->oids[a] < partitions->oids[b]; });
+// The child of "parent" under which a partition lies, which may be that partition itself.
+Oid child_above(Partition partition, Oid parent, PartitionList wanted) {
+    while (OidIsValid(partition.parent) && partition.parent != parent)
+        partition = *std::ranges::lower_bound(wanted, partition.parent, {}, &Partition::oid);
+    return OidIsValid(partition.parent) ? partition.oid : InvalidOid;
+}
 
-    std::span<Datum*> values = make_array<Datum*>(indexes.size());
-    for (size_t i = 0; i < indexes.size(); i++)
-        values[i] = make<Datum>(ObjectIdGetDatum(partitions->oids[indexes[i]]));
+// Each child is FOR VALUES IN (the wanted partitions under it). That has to be true, as a policy
+// may have a condition on tableoid too.
+PartitionBoundInfo tableoid_bounds(Oid parent, PartitionDesc children, PartitionList wanted) {
+    std::span<const Oid> oids(children->oids, children->nparts);
+    Vector<Datum*> values;
+    Vector<int> indexes;
+    for (Partition partition : wanted) {
+        Oid child = child_above(partition, parent, wanted);
+        auto found = OidIsValid(child) ? std::ranges::find(oids, child) : oids.end();
+        if (found == oids.end())
+            continue;
+        values.push_back(make<Datum>(ObjectIdGetDatum(partition.oid)));
+        indexes.push_back(static_cast<int>(found - oids.begin()));
+    }
 
     auto* bounds = make<PartitionBoundInfoData>();
     bounds->strategy = PARTITION_STRATEGY_LIST;
@@ -55,7 +64,8 @@ void PartitionPruning::on_relation_info(PlannerInfo* root, RelOptInfo* rel) {
 
 void PartitionPruning::describe_by_tableoid(PlannerInfo* root, RelOptInfo* rel) {
     // The planner's own list, since another transaction may attach a partition at any time.
-    Relation relation = relation_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
+    Oid parent = planner_rt_fetch(rel->relid, root)->relid;
+    Relation relation = relation_open(parent, NoLock);
     PartitionDesc partitions = PartitionDirectoryLookup(root->glob->partition_directory, relation);
     relation_close(relation, NoLock);
     Assert(partitions->nparts == rel->nparts);
@@ -64,7 +74,7 @@ void PartitionPruning::describe_by_tableoid(PlannerInfo* root, RelOptInfo* rel) 
         makeVar(static_cast<int>(rel->relid), TableOidAttributeNumber, OIDOID, -1, InvalidOid, 0);
     replaced_.push_back({rel, rel->part_scheme, rel->boundinfo, rel->partexprs});
     rel->part_scheme = tableoid_scheme();
-    rel->boundinfo = tableoid_bounds(partitions, wanted_);
+    rel->boundinfo = tableoid_bounds(parent, partitions, wanted_);
     rel->partexprs = make<List*>(lappend(NIL, tableoid));
 }
 

@@ -135,14 +135,15 @@ PartitionRouter::Route PartitionRouter::route(int key, Row key_parts) {
 }
 
 PartitionList PartitionRouter::partitions_of(std::span<const Route> routes) {
-    Vector<Oid> partitions;
+    Vector<Partition> partitions;
     for (const Route& route : routes) {
         if (route.parent == nullptr)
             return {};
         if (OidIsValid(route.leaf))
-            partitions.push_back(route.leaf);
+            partitions.push_back({route.leaf, route.parent->oid});
         for (const Level* level = route.parent; level != nullptr; level = level->parent)
-            partitions.push_back(level->oid);
+            partitions.push_back(
+                {level->oid, level->parent != nullptr ? level->parent->oid : InvalidOid});
     }
     std::sort(partitions.begin(), partitions.end());
     partitions.erase(std::unique(partitions.begin(), partitions.end()), partitions.end());

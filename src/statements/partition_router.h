@@ -5,9 +5,16 @@
 
 namespace article_upsert {
 
+struct Partition {
+    Oid oid;
+    Oid parent; // none for the table itself
+
+    auto operator<=>(const Partition&) const = default;
+};
+
 // The partitions that a statement may touch, with all their ancestors up to the table itself, in
 // the order of their OIDs. An empty list stands for all of them.
-using PartitionList = std::span<const Oid>;
+using PartitionList = std::span<const Partition>;
 
 // Lasts for the preparation of one statement, as it keeps the partitioned tables open.
 class PartitionRouter {

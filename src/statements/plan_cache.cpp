@@ -6,10 +6,15 @@
 namespace article_upsert {
 namespace {
 
-// Rows with different fields or partitions need different statements, so there can be any number.
-constexpr size_t max_statements = 128;
-constexpr size_t max_bytes = size_t{8} * 1024 * 1024;
-constexpr uint64 max_idle_uses = 16 * max_statements;
+// Rows with different fields need different statements, so there can be any number. A partitioned
+// table also needs one for each partition, and gets a larger cache.
+constexpr size_t usual_statements = 128;
+constexpr size_t usual_bytes = size_t{8} * 1024 * 1024;
+constexpr size_t partitioned_statements = 512;
+constexpr size_t partitioned_bytes = size_t{24} * 1024 * 1024;
+
+// A statement that has been passed over so many times makes way for another partition's.
+constexpr uint64 max_idle_uses = 16 * partitioned_statements;
 
 // Beyond this, searches that differ only in the columns that they read share one statement.
 constexpr uint64 max_exact_searches = 16;
@@ -168,7 +173,8 @@ Prepared* PlanCache::prepare(const StatementKind& kind, SetRelation& set) {
 // Whether a statement that the cache has for other partitions is worth a second entry. Copies
 // leave a part of the cache free, so that they never push out the only statement of another kind.
 bool PlanCache::make_room_for_copy() {
-    if (recent_.size() < max_statements / 4 * 3 && bytes_ < max_bytes / 4 * 3)
+    if (recent_.size() < partitioned_statements - usual_statements &&
+        bytes_ < partitioned_bytes - usual_bytes)
         return true;
     const Prepared& oldest = *recent_.back();
     if (oldest.users > 0 || uses_ - oldest.last_use < max_idle_uses)
@@ -178,6 +184,8 @@ bool PlanCache::make_room_for_copy() {
 }
 
 void PlanCache::make_room() {
+    size_t max_statements = table_.is_partitioned ? partitioned_statements : usual_statements;
+    size_t max_bytes = table_.is_partitioned ? partitioned_bytes : usual_bytes;
     for (size_t position = recent_.size(); position-- > 0;) {
         const Prepared& prepared = *recent_[position];
         bool is_full = recent_.size() >= max_statements || bytes_ > max_bytes;

@@ -9,8 +9,8 @@ namespace article_upsert {
 struct Prepared {
     Statement statement;
     MemoryContext context;
-    Vector<Oid> partitions = {};  // the PartitionList that its plan is for
-    TupleDesc set_type = nullptr; // of the relation that a set statement reads
+    Vector<Partition> partitions = {}; // the PartitionList that its plan is for
+    TupleDesc set_type = nullptr;      // of the relation that a set statement reads
     SPIPlanPtr plan = nullptr;
     size_t bytes = 0;
     int measured_generation = -1;  // of the plan that "bytes" includes

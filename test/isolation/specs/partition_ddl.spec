@@ -20,7 +20,7 @@ setup
     outcome := SQLSTATE;
   END $$;
 }
-teardown { DROP FUNCTION put; DROP TABLE t; DROP FUNCTION cancel; }
+teardown { DROP FUNCTION put; DROP TABLE two, t; DROP FUNCTION cancel; }
 
 session ddl
 setup { BEGIN; }
@@ -30,6 +30,9 @@ step trigger_on_two
   CREATE TRIGGER cancel BEFORE INSERT OR UPDATE ON two FOR EACH ROW EXECUTE FUNCTION cancel();
 }
 step commit { COMMIT; }
+
+session detacher
+step detach_two { ALTER TABLE t DETACH PARTITION two CONCURRENTLY; }
 
 session caller
 setup { BEGIN; }
@@ -52,3 +55,6 @@ permutation row_in_one batch_in_one trigger_on_two commit row_in_two batch_in_tw
 # A call that was waiting for the trigger's transaction has not reckoned with it: 40001, then skipped.
 permutation trigger_on_two row_in_two commit row_in_two done
 permutation trigger_on_two batch_in_two commit batch_in_two done
+
+# A partition that is being detached is gone for a new snapshot, though its plans are cached: 23514.
+permutation row_in_two batch_in_two detach_two row_in_two batch_in_two done commit

@@ -129,7 +129,7 @@ SELECT type, value, result FROM unnest('{required, known}'::text[]) WITH ORDINAL
   send(type, value, from_sql) ORDER BY i, j;
 SELECT result FROM send('positive', 'NULL::text', true);  -- NULL
 
--- A JSON number is an amount of money whatever lc_monetary takes for a decimal point.
+-- A JSON number is an amount of money. test_conversion.py tries it with a decimal comma.
 SELECT result FROM send('money', '-1234.565');  -- -$1,234.57
 SELECT result FROM send('money[]', '[12.5, "$1"]');  -- {$12.50,$1.00}
 

@@ -32,17 +32,39 @@ Value JsonConversion::operator()(const JsonbValue& value) {
     if (shape_.kind == TypeShape::json)
         return populate(value);
 
-    if (value.type == jbvString) {
-        if (target_.type == TEXTOID)
-            return value_of(PointerGetDatum(
-                cstring_to_text_with_len(value.val.string.val, value.val.string.len)));
-        return input_(vet_text(column_name_, text_of_json(value), shape_));
-    }
+    // Shortcuts for the most common values.
+    if (value.type == jbvString && target_.type == TEXTOID)
+        return value_of(
+            PointerGetDatum(cstring_to_text_with_len(value.val.string.val, value.val.string.len)));
+    if (value.type == jbvNumeric && target_.type == NUMERICOID && target_.typmod < 0)
+        return value_of(datumCopy(NumericGetDatum(value.val.numeric), false, -1));
+    if (shape_.kind == TypeShape::array && shape_.type == target_.type && is_json_array(value) &&
+        !starts_with_json_array(value.val.binary.data))
+        return convert_elements(value.val.binary.data);
 
+    if (value.type == jbvString)
+        return input_(vet_text(column_name_, text_of_json(value), shape_));
     JsonbValue vetted = vet_json(column_name_, value, shape_);
     if (shape_.kind == TypeShape::array || shape_.kind == TypeShape::composite)
         return populate(vetted);
     return input_(text_of_json(vetted));
+}
+
+// For an array of one dimension.
+Value JsonConversion::convert_elements(JsonbContainer* array) {
+    if (element_ == nullptr)
+        element_ = in_context(context_, [&] {
+            return make<JsonConversion>(column_name_,
+                                        SqlType{get_element_type(target_.type), target_.typmod});
+        });
+
+    Oid type = element_->target_.type;
+    ArrayBuildState* result = initArrayResult(type, CurrentMemoryContext, false);
+    for_each_json_element(array, [&](const JsonbValue& element) {
+        Value value = (*element_)(element);
+        accumArrayResult(result, value.value, value.isnull, type, CurrentMemoryContext);
+    });
+    return value_of(makeArrayResult(result, CurrentMemoryContext));
 }
 
 Value JsonConversion::populate(const JsonbValue& value) {

@@ -18,6 +18,7 @@ public:
 private:
     struct Populator;
 
+    Value convert_elements(JsonbContainer* array);
     Value populate(const JsonbValue& value);
 
     MemoryContext context_ = CurrentMemoryContext;
@@ -25,7 +26,8 @@ private:
     SqlType target_;
     TypeShape shape_;
     TypeInput input_;
-    Populator* populator_ = nullptr; // made on first use
+    JsonConversion* element_ = nullptr; // these two are made on first use
+    Populator* populator_ = nullptr;
 };
 
 } // namespace article_upsert

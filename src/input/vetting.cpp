@@ -94,8 +94,9 @@ Row split_record(char* literal, size_t width) {
         OidInputFunctionCall(F_RECORD_IN, literal, RECORDOID, BlessTupleDesc(type)->tdtypmod));
 
     Row fields = make_null_row(width);
-    for (AttrNumber number = 1; Value & field : fields)
-        field.value = GetAttributeByNum(record, number++, &field.isnull);
+    for (size_t i = 0; i < width; i++)
+        fields[i].value =
+            GetAttributeByNum(record, static_cast<AttrNumber>(i + 1), &fields[i].isnull);
     return fields;
 }
 
@@ -122,10 +123,6 @@ void refuse_numbers_as_dates(const char* column, char* text, const TypeShape& ta
     }
 }
 
-bool is_json_array(const JsonbValue& value) {
-    return value.type == jbvBinary && JsonContainerIsArray(value.val.binary.data);
-}
-
 // What to send instead, if the type would make nonsense of the text of this JSON value, which is
 // not a string. Many types read such text well: a range or a vector takes [1, 2].
 const char* hint_for_wrong_form(const JsonbValue& value, TypeShape::Kind kind) {
@@ -144,16 +141,11 @@ const char* hint_for_wrong_form(const JsonbValue& value, TypeShape::Kind kind) {
 }
 
 JsonbValue vet_elements(const char* column, JsonbContainer* array, const TypeShape& target) {
-    // The server goes by the first element to tell whether there is another dimension.
-    JsonbValue* first = getIthJsonbValueFromContainer(array, 0);
-    const TypeShape& part = first != nullptr && is_json_array(*first) ? target : target.element();
-
+    const TypeShape& part = starts_with_json_array(array) ? target : target.element();
     JsonBuilder result;
     result.begin_array();
-    for (uint32 i = 0; i < JsonContainerSize(array); i++) {
-        CHECK_FOR_INTERRUPTS();
-        result.element(vet_json(column, *getIthJsonbValueFromContainer(array, i), part));
-    }
+    for_each_json_element(
+        array, [&](const JsonbValue& element) { result.element(vet_json(column, element, part)); });
     result.end_array();
     return json_value(DatumGetJsonbP(result.finish()));
 }

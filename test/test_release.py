@@ -8,6 +8,7 @@ from support import PSQL, SCRIPTS, TOP, Database, DatabaseTest, Server, run
 from support.main_job import assert_main_job, load_example_schema
 
 VERSION = run(SCRIPTS / "version").strip()
+FIRST_UPGRADE = (TOP / "sql/article_upsert--0.1.0--0.2.0.sql").read_text()
 
 # Databases have run these scripts, so a change would reach new databases only.
 RELEASED_SCRIPTS = {
@@ -111,6 +112,15 @@ class FirstReleaseTest(DatabaseTest):
         self.assert_works(self.connection)  # with the plans that it made before
         self.assert_works(self.database.connect())
         self.assert_dump_restores()
+
+    @unittest.skipUnless("FUNCTION upsert(" in FIRST_UPGRADE, "the upgrade script has no upsert")
+    def test_the_update_adds_upsert(self):
+        self.connection.execute("CREATE TABLE t (k int PRIMARY KEY)")
+        call = """SELECT action, (new).k FROM upsert(NULL::t, jsonb '{"k": 1}', '{k}')"""
+        with self.assertSqlstate("42883"):
+            self.rows(call)
+        self.connection.execute(UPDATE)
+        self.assertEqual(self.rows(call), [("inserted", 1)])
 
     def test_the_update_leaves_the_released_members_as_they_are(self):
         released = members(self.connection)

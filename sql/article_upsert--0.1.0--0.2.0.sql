@@ -1,1 +1,9 @@
 \echo Use "ALTER EXTENSION article_upsert UPDATE" to load this file. \quit
+
+-- Not STRICT: the target is usually NULL, as only its type counts.
+CREATE FUNCTION upsert(target anyelement, data "any", keys text[], options jsonb DEFAULT '{}')
+RETURNS TABLE (ord bigint, action text, new anyelement, old anyelement, changed text[], error jsonb)
+AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE;
+
+COMMENT ON FUNCTION upsert(anyelement, "any", text[], jsonb) IS
+    'insert each input row, or update or delete the row that shares any of the keys with it';

@@ -1,11 +1,11 @@
 // upsert_article_either_key and merge_config_key.
 #include "api/arguments.h"
+#include "call/target.h"
 #include "catalog/implied_keys.h"
 #include "catalog/names.h"
-#include "row/single_row.h"
-#include "call/target.h"
 #include "input/conversion.h"
 #include "pg/json.h"
+#include "row/single_row.h"
 
 namespace article_upsert {
 namespace {
@@ -68,14 +68,15 @@ const Request* resolve_articles(const Table& table) {
     ColumnSet external_key = ColumnSet::of(articles.column(table, "external_key"));
     ColumnSet slug = ColumnSet::of(articles.column(table, "slug"));
     return resolve_request(table, choose_implied_keys(table, {external_key, slug}, supplied),
-                           {.return_columns = article_results});
+                           {.returning = article_results});
 }
 
 const Request* resolve_school_configs(const Table& table) {
     ColumnSet key = school_configs.columns(table, config_key);
     ColumnSet supplied = key | school_configs.columns(table, config_document);
-    return resolve_request(table, choose_implied_keys(table, {key}, supplied),
-                           {.merge_shallow = config_document, .return_columns = config_document});
+    RequestOptions options = {.returning = config_document};
+    options.columns.push_back({config_document.front(), "merge_shallow"});
+    return resolve_request(table, choose_implied_keys(table, {key}, supplied), options);
 }
 
 struct Argued {
@@ -84,24 +85,25 @@ struct Argued {
     Oid type = TEXTOID;
 };
 
-Outcome upsert_arguments(Call& call, std::initializer_list<Argued> fields) {
+Decision upsert_arguments(Call& call, std::initializer_list<Argued> fields) {
     ColumnSet given;
     Row row = make_null_row(call.table.width());
     for (const Argued& field : fields) {
         int column = find_column(call.table, field.column);
-        SqlType type = call.request.type_of_input(column);
+        SqlType type = call.request.rules[column].input_type;
         row[column] = Conversion(field.column, {field.type, -1}, type)(value_of(field.value));
         given.add(column);
     }
-    return upsert_one(call, make_keyed_row(call, {row, &given}));
+    return upsert_one(call, {row, &given});
 }
 
 // NULL if a trigger cancelled the insert.
-Value result_column(const Table& table, const Outcome& outcome, const char* name, Oid type) {
-    if (outcome.row.empty())
+Value result_column(const Table& table, const Decision& decision, const char* name, Oid type) {
+    if (decision.row.empty())
         return null_value;
     int column = find_column(table, name);
-    return Conversion(name, {table.columns[column].base.type, -1}, {type, -1})(outcome.row[column]);
+    return Conversion(name, {table.columns[column].base.type, -1},
+                      {type, -1})(decision.row[column]);
 }
 
 // Working it out from the function's OUT parameters would take a good part of a call.
@@ -141,13 +143,13 @@ Datum upsert_article_either_key(PG_FUNCTION_ARGS) {
 
     std::array<Value, article_result_types.size()> result = {};
     auto resolve = [](const Table& table) { return resolve_articles(table); };
-    run_call(articles.open(), {articles.name, resolve}, [&](Call& call) {
-        Outcome outcome = upsert_arguments(
+    run_call(articles.open(), {articles.name, resolve}, Options(), [&](Call& call) {
+        Decision decision = upsert_arguments(
             call, {{"external_key", external_key}, {"slug", slug}, {"title", title}});
         for (size_t i = 0; i < article_results.size(); i++)
             result[i] =
-                result_column(call.table, outcome, article_results[i], article_result_types[i]);
-        result.back() = value_of(CStringGetTextDatum(action_name(outcome.action)));
+                result_column(call.table, decision, article_results[i], article_result_types[i]);
+        result.back() = value_of(CStringGetTextDatum(action_name(decision.action)));
     });
     return make_record(article_result_type(), result);
 }
@@ -162,10 +164,10 @@ Datum merge_config_key(PG_FUNCTION_ARGS) {
 
     Value document = null_value;
     auto resolve = [](const Table& table) { return resolve_school_configs(table); };
-    run_call(school_configs.open(), {school_configs.name, resolve}, [&](Call& call) {
-        Outcome outcome =
+    run_call(school_configs.open(), {school_configs.name, resolve}, Options(), [&](Call& call) {
+        Decision decision =
             upsert_arguments(call, {{"scope", scope}, {"kind", kind}, {"value", patch, JSONBOID}});
-        document = result_column(call.table, outcome, "value", JSONBOID);
+        document = result_column(call.table, decision, "value", JSONBOID);
     });
     fcinfo->isnull = document.isnull;
     return document.value;

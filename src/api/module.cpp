@@ -1,4 +1,5 @@
 // What the server runs when it loads the library.
+#include "call/query_watch.h"
 #include "call/request_cache.h"
 #include "call/settings.h"
 #include "statements/planner_hooks.h"
@@ -31,5 +32,6 @@ PGDLLEXPORT void _PG_init() {
 
     article_upsert::watch_catalogs();
     article_upsert::install_planner_hooks();
+    article_upsert::QueryWatch::install_hook();
 }
 }

@@ -8,97 +8,46 @@
 namespace article_upsert {
 namespace {
 
-constexpr size_t max_chunk_rows = 16384;
-constexpr size_t max_chunk_bytes = size_t{12} * 1024 * 1024;
-
 // A rerun is alone among batches, but can be a victim while it waits for that, or meet other
 // writers.
 constexpr int max_reruns = 4;
 
-class BatchRun {
-public:
-    BatchRun(Call& call, BatchLocks& locks, Tally& tally)
-        : call_(call), locks_(locks), functions_(call.request),
-          writer_(call, functions_, tally, blame_) {}
+void write_chunks(BatchState& batch, RowSource& source, BatchLocks& locks,
+                  ResultHandler on_result) {
+    Tally tally(batch.call, on_result);
+    ChunkReader reader(batch, source);
+    ChunkWriter writer(batch, reader, tally);
 
-    void run(RowSource source) {
-        auto show_position = [&] {
-            if (blame_ != 0)
-                errcontext("input row %lld of upsert into \"%s\"", static_cast<long long>(blame_),
-                           call_.table.name);
-        };
-        with_error_context(show_position, [&] {
-            source([&](size_t count, FunctionRef<InputRow(size_t)> convert, bool is_last) {
-                for (size_t next = 0; (next = read(next, count, convert)) < count;)
-                    write_chunk();
-                if (is_last && rows_written_ == 0)
-                    locks_.queue_by_keys(functions_, elements(chunk_));
-                if (is_last)
-                    write_chunk();
-            });
-        });
+    for (bool is_first = true; !reader.is_exhausted(); is_first = false) {
+        std::span<const BatchRow> chunk = reader.next_chunk();
+        if (is_first && reader.is_exhausted())
+            locks.queue_by_keys(batch.functions, chunk);
+        writer.write(chunk);
     }
+}
 
-private:
-    // Returns where it stopped, which is before the end if the chunk is full.
-    size_t read(size_t first, size_t end, FunctionRef<InputRow(size_t)> convert) {
-        auto read_row = [&](size_t i) {
-            if (chunk_.size() == max_chunk_rows ||
-                MemoryContextMemAllocated(chunk_context_, false) > max_chunk_bytes)
-                return false;
-            blame_ = rows_written_ + std::ssize(chunk_) + 1;
-            chunk_.push_back({blame_, make_keyed_row(call_, convert(i))});
-            return true;
-        };
-        // A fault waits for its turn, as an earlier row may yet fail first.
-        auto keep_fault = [&](size_t /*unused*/, ErrorData* fault) {
-            // The context that names the column is not a part of a rejected row's result.
-            if (int column = std::exchange(call_.converting, no_column);
-                column != no_column && fault->detail == nullptr)
-                fault->detail =
-                    psprintf("The value is for column \"%s\".", call_.table.column_name(column));
-            chunk_.push_back({.position = blame_, .fault = fault});
-        };
-
-        size_t stop = in_context(chunk_context_, [&] {
-            return visit_catching_faults(first, end, read_row, keep_fault);
-        });
-        blame_ = 0;
-        return stop;
-    }
-
-    void write_chunk() {
-        writer_.write(elements(chunk_));
-        rows_written_ += std::ssize(chunk_);
-        chunk_.clear();
-        MemoryContextReset(chunk_context_);
-    }
-
-    Call& call_;
-    BatchLocks& locks_;
-    Blame blame_ = 0;
-    KeyFunctions functions_;
-    ChunkWriter writer_;
-    MemoryContext chunk_context_ = make_context("article_upsert chunk");
-    Vector<BatchRow> chunk_;
-    int64 rows_written_ = 0;
-};
+void run_once(Call& call, RowSource& source, BatchLocks& locks, ResultHandler on_result) {
+    locks.enter();
+    source.open();
+    BatchState batch = {call};
+    auto write = [&] { write_chunks(batch, source, locks, on_result); };
+    with_repeated_deadlock_checks(
+        [&] { batch.watch.during([&] { batch.error_context.during(write); }); });
+    call.history.order_mattered = batch.watch.order_matters();
+    source.close();
+    locks.release();
+}
 
 } // namespace
 
-void upsert_batch(Call& call, RowSource source, int64 max_rejects, OutcomeHandler on_outcome,
-                  FunctionRef<void()> forget_outcomes) {
-    call.is_batch = true;
-    BatchLocks locks(call.table);
+void upsert_batch(Call& call, RowSource& source, bool may_hold_rows, ResultHandler on_result,
+                  FunctionRef<void()> forget_results) {
+    BatchLocks locks(call, may_hold_rows, goes_row_by_row(call));
     MemoryContext context = make_context("article_upsert batch");
 
     for (int reruns = 0;; reruns++) {
         auto run = [&] {
-            Tally tally(call.table, max_rejects, on_outcome);
-            locks.enter(reruns > 0);
-            with_repeated_deadlock_checks(
-                [&] { in_context(context, [&] { BatchRun(call, locks, tally).run(source); }); });
-            locks.release();
+            in_context(context, [&] { run_once(call, source, locks, on_result); });
             return true;
         };
         auto allows_rerun = [&](const ErrorData& error) {
@@ -106,7 +55,8 @@ void upsert_batch(Call& call, RowSource source, int64 max_rejects, OutcomeHandle
         };
         if (try_in_subtransaction(run, allows_rerun) == nullptr)
             break;
-        forget_outcomes();
+        locks.note_deadlock();
+        forget_results();
         MemoryContextReset(context);
     }
     MemoryContextDelete(context);

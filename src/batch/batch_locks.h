@@ -1,27 +1,29 @@
-// The locks by which batches on one table keep out of each other's way. They last for one call,
-// and none is needed for a right result.
+// The advisory locks by which batches on one table keep out of each other's way. They last for one
+// call, and none is needed for a right result.
 #pragma once
 
 #include "batch/batch_row.h"
 #include "batch/key_functions.h"
-#include "pg/deadlocks.h"
 
 namespace article_upsert {
 
 class BatchLocks {
 public:
     // Must be made before the batch writes.
-    explicit BatchLocks(const Table& table) : table_(table.oid) {}
+    BatchLocks(Call& call, bool may_hold_rows, bool goes_row_by_row);
 
-    // All batches share the table, except one that recovers from a deadlock.
-    void enter(bool alone);
+    // All batches share the table, except one that has reason to fear a deadlock.
+    void enter();
 
-    // Queues behind the batches that seek any of the same key values, if these are all the rows
-    // and they are few. Then it does not matter in which order the rows are written.
+    // Queues behind the batches that search for any of the same key values, if these are all the
+    // rows and they are few. Then it does not matter in which order the rows are written.
     void queue_by_keys(const KeyFunctions& functions, std::span<const BatchRow> rows);
 
     // After an error they go with the subtransaction instead.
     void release();
+
+    // To be told after that rollback, before the batch enters again.
+    void note_deadlock();
 
 private:
     struct Held {
@@ -31,9 +33,13 @@ private:
 
     void acquire(uint16 space, uint32 value, LOCKMODE mode, bool wait);
 
-    Oid table_;
-    // A batch that waited for us could hold one of these locks, and would deadlock with us.
-    bool has_written_ = transaction_has_written();
+    Call& call_;
+    bool had_written_;
+    // If we hold a row already, another batch may be waiting for it with one of these locks held.
+    // To wait for that lock would be a deadlock.
+    bool may_queue_;
+    bool is_alone_;
+    bool is_waiting_ = false;
     Vector<Held> held_;
 };
 

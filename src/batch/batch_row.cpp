@@ -4,30 +4,31 @@
 
 namespace article_upsert {
 
-bool is_row_fault(const ErrorData& error) {
-    int category = ERRCODE_TO_CATEGORY(error.sqlerrcode);
-    return category == ERRCODE_DATA_EXCEPTION ||
-           category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION ||
-           error.sqlerrcode == ERRCODE_RAISE_EXCEPTION;
+void RowErrorContext::during(FunctionRef<void()> body) {
+    auto show_position = [&] {
+        if (position_ != 0)
+            errcontext("input row %lld of upsert into \"%s\"", static_cast<long long>(position_),
+                       table_.name);
+    };
+    with_error_context(show_position, body);
 }
 
-size_t visit_catching_faults(size_t first, size_t end, FunctionRef<bool(size_t)> visit,
-                             FunctionRef<void(size_t, ErrorData*)> on_fault) {
-    size_t next = first;
-    while (next < end) {
-        ErrorData* fault = try_in_subtransaction(
+size_t visit_catching_errors(QueryWatch& watch, size_t count, FunctionRef<bool(size_t)> visit,
+                             FunctionRef<void(size_t, ErrorData*)> on_error) {
+    size_t next = 0;
+    while (next < count) {
+        uint64 writes = watch.write_count();
+        ErrorData* error = try_in_subtransaction(
             [&] {
-                for (; next < end && visit(next); next++)
+                for (; next < count && visit(next); next++)
                     CHECK_FOR_INTERRUPTS();
-                return true;
+                return watch.require_no_writes_since(writes);
             },
-            // Here, unlike in a trigger, an unknown column is a field of the row.
-            [](const ErrorData& error) {
-                return is_row_fault(error) || error.sqlerrcode == ERRCODE_UNDEFINED_COLUMN;
-            });
-        if (fault == nullptr)
+            [](const ErrorData& raised) { return !is_interruption(raised); });
+        if (error == nullptr)
             break;
-        on_fault(next++, fault);
+        watch.require_no_writes_since(writes);
+        on_error(next++, error);
     }
     return next;
 }

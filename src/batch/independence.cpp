@@ -2,12 +2,12 @@
 
 namespace article_upsert {
 
-Independence::Independence(const Request& request, const KeyFunctions& functions, size_t rows)
-    : request_(request), functions_(functions),
+Independence::Independence(Call& call, const KeyFunctions& functions, size_t rows)
+    : call_(call), request_(call.request), functions_(functions),
       // Each key of a row can bring one value and two matched rows.
-      hashes_(make_array<uint64>(std::bit_ceil(rows * request.keys().size() * 3 + 1))),
-      uses_(make_array(hashes_.size(), unused)), current_(make_array<Use*>(request.keys().size())) {
-}
+      hashes_(make_array<uint64>(std::bit_ceil(rows * request_.keys().size() * 3 + 1))),
+      uses_(make_array(hashes_.size(), unused)),
+      current_(make_array<Use*>(request_.keys().size())) {}
 
 Independence::Use& Independence::use_of(const KeyedRow& keyed, const RowVersion& version) {
     return use_of(hash_combine64(functions_.hash_shard(keyed) << 32 | version.tableoid,
@@ -36,48 +36,66 @@ bool Independence::admit(const KeyedRow& keyed, const Match* matches) {
     if (open.overlaps(unforeseen_))
         return false;
 
-    // New rows go in first, where the earlier rows' second lookup must not find them.
-    bool is_new = matches == nullptr;
-    if (is_new && search.unknown.overlaps(sought_in_vain_))
+    // A set's inserts are made first. If an earlier row has to be looked up again after that, it
+    // must not find the row of a later input.
+    bool is_new = matches == nullptr && may_insert(request_, keyed.input);
+    if (is_new && search.unknown.overlaps(searched_in_vain_))
         return false;
     if (!is_new)
-        sought_in_vain_ |= open;
+        searched_in_vain_ |= open;
 
     for (int key : open) {
         Use& use = use_of(functions_.hash(search, key));
-        if (use == written || (is_new && use == sought_only))
+        if (use == written || (is_new && use == searched))
             return false;
-        use = sought_only;
+        use = searched;
         current_[key] = &use;
     }
     return true;
 }
 
-void Independence::note_write(const KeyedRow& keyed, const Match* match, const ColumnSet& columns) {
+KeySet Independence::note_write(const KeyedRow& keyed, const Decision& decision) {
+    KeySet unforeseen;
+    switch (decision.write) {
+    case Write::none:
+        return unforeseen;
+    case Write::insert_row:
+        unforeseen = keyed.search.unknown;
+        break;
+    case Write::update_row:
+        unforeseen = unforeseen_by_update(keyed, decision);
+        break;
+    case Write::delete_row:
+        break;
+    }
+    unforeseen_ |= unforeseen;
+
     KeySet open = keyed.search.used;
-    if (match == nullptr) {
-        unforeseen_ |= keyed.search.unknown;
-    } else {
-        unforeseen_ |= unforeseen_keys(request_, keyed, columns);
+    if (const Match* match = decision.match) {
         use_of(keyed, match->version) = written;
         open = open - (match->keys & request_.single_row_keys);
     }
     for (int key : open)
         *current_[key] = written;
+    return unforeseen;
 }
 
-KeySet unforeseen_keys(const Request& request, const KeyedRow& keyed, const ColumnSet& written) {
+KeySet Independence::unforeseen_by_update(const KeyedRow& keyed, const Decision& decision) const {
     KeySet keys;
-    if (!written.overlaps(request.identifying))
+    if (!decision.written.overlaps(request_.identifying))
         return keys;
 
-    ColumnSet as_given = *keyed.input.given - request.not_as_given;
-    for (int number = 0; const Key& key : request.keys()) {
-        // A key that dropped out may have done so for a predicate's column that is not written.
+    ColumnSet as_given = *keyed.input.given - request_.not_as_given;
+    for (int number = 0; number < std::ssize(request_.keys()); number++) {
+        const Key& key = request_.keys()[number];
+        if (!decision.written.overlaps(key.reach))
+            continue;
+        // A key that is not used may have dropped out for a predicate's column that is not written.
         const ColumnSet& decisive = keyed.search.used.has(number) ? key.sources : key.reach;
-        if (written.overlaps(key.reach) && !as_given.includes(decisive - request.table.generated))
+        // A soft delete writes none of the input's keys, but mostly takes the row out of the index.
+        if (keyed.input.deletes ? can_be_found(request_, call_.evaluator, key, decision.row)
+                                : !as_given.includes(decisive - request_.table.generated))
             keys.add(number);
-        number++;
     }
     return keys;
 }

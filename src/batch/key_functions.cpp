@@ -68,6 +68,7 @@ KeyFunctions::Sortable KeyFunctions::sortable(const KeyedRow& row, size_t number
 }
 
 int KeyFunctions::compare(const Sortable& a, const Sortable& b) const {
+    CHECK_FOR_INTERRUPTS();
     if (a.leading_part != b.leading_part)
         return a.leading_part - b.leading_part;
     if (int order = compare_parts(a.leading, b.leading, a.leading_part))

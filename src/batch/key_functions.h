@@ -1,7 +1,7 @@
 // Hashes and orders the key values of a batch, as the keys' indexes would tell them apart.
 #pragma once
 
-#include "row/row_statements.h"
+#include "row/keyed_row.h"
 
 namespace article_upsert {
 
@@ -9,7 +9,7 @@ class KeyFunctions {
 public:
     explicit KeyFunctions(const Request& request);
 
-    // Equal values of a sought key hash alike. Parts without a hash function are left out.
+    // Equal values of a used key hash alike. Parts without a hash function are left out.
     uint64 hash(const SearchKeys& search, int key) const;
     bool hashes_all_parts() const { return hashes_all_parts_; }
 
@@ -17,7 +17,8 @@ public:
     uint64 hash_shard(const KeyedRow& row) const;
     int compare_shards(const KeyedRow& a, const KeyedRow& b) const;
 
-    // Holds the value that mostly decides, since fetching it would be most of a comparison.
+    // An entry to sort. It has a copy of its first value, which settles most comparisons, because
+    // following the pointers to that value would cost more than comparing it.
     struct Sortable {
         const SearchKeys* search;
         Value leading;
@@ -26,7 +27,7 @@ public:
     };
     Sortable sortable(const KeyedRow& row, size_t number) const;
 
-    // By shard and first sought key, in an order that is the same in every session.
+    // By shard and first used key, in an order that is the same in every session.
     void sort(std::span<Sortable> entries) const;
 
 private:

@@ -1,5 +1,6 @@
 #include "batch/set_statements.h"
 
+#include "row/row_statements.h"
 #include "statements/remote.h"
 
 namespace article_upsert {
@@ -35,16 +36,12 @@ struct Compared {
 ColumnSet written_by_any(Steps steps) {
     ColumnSet written;
     for (const Step* step : steps)
-        written |= *step->written;
+        written |= step->decision.written;
     return written;
 }
 
 KeySet used_keys(const Step& step) {
     return step.keyed().search.used;
-}
-
-void keep_row(Step& step, const Fetched& row) {
-    step.outcome.row = row.columns;
 }
 
 } // namespace
@@ -57,9 +54,9 @@ uint64 SetStatements::run(StatementKind kind, Steps steps, StepHandler on_row) {
         kind.listed_rows = call_.table.can.read_tuplestores ? 0 : set.size();
         auto operands = [&](size_t position) {
             const Step& step = visit(set, position);
-            return Operands{step.outcome.row, step.keyed().search.parts,
+            return Operands{step.decision.row, step.keyed().search.parts,
                             step.matches != nullptr ? &step.matches->version : nullptr,
-                            step.written};
+                            &step.decision.written};
         };
         processed += call_.statements.run_set(kind, set.size(), operands, [&](const Fetched& row) {
             on_row(visit(set, row.position), row);
@@ -105,7 +102,7 @@ void SetStatements::lock_skip_locked(Steps steps, const ColumnSet& read) {
                 &used_keys, [](Step& step, const Fetched& found) {
                     add_match(step.matches, found);
                     step.matches->keys = used_keys(step);
-                    step.is_confirmed = true;
+                    step.holds_sole_match = true;
                 });
 }
 
@@ -139,42 +136,70 @@ void SetStatements::look_up(Steps steps, const ColumnSet& read) {
     });
 }
 
-void SetStatements::insert(Steps steps) {
+bool SetStatements::insert(Steps steps, const ColumnSet& read) {
+    // Returned rows are paired with steps by their order, which is wrong if one was left out.
+    Vector<std::pair<Step*, Row>> returned;
+    returned.reserve(read.empty() ? 0 : steps.size());
+    auto keep_row = [&](Step& step, const Fetched& row) {
+        returned.emplace_back(&step, row.columns);
+    };
     // Leaving out a column that has no default is the same as writing its NULL.
     // A default has to be drawn where the rows are, so another node needs a statement for each
     // shape.
     auto overridden = [&](const Step& step) {
         return call_.table.can.execute_locally ? ColumnSet()
-                                               : *step.written & call_.table.with_default;
+                                               : step.decision.written & call_.table.with_default;
     };
+    uint64 inserted = 0;
     for_each_group(steps, overridden, [&](const ColumnSet& /*unused*/, Steps group) {
-        StatementKind kind = {.command = Command::insert,
-                              .written = written_by_any(group),
-                              .read = call_.request.reported};
+        StatementKind kind = {
+            .command = Command::insert, .written = written_by_any(group), .read = read};
         ColumnSet optional = kind.written & call_.table.with_default;
         for (const Step* step : group)
-            if (!step->written->includes(optional))
-                kind.defaulted |= optional - *step->written;
-        if (run(kind, group, &keep_row) != group.size())
-            ereport(
-                ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-                errmsg("a trigger was added to table \"%s\" during the call", call_.table.name));
+            if (!step->decision.written.includes(optional))
+                kind.defaulted |= optional - step->decision.written;
+        inserted += run(kind, group, keep_row);
     });
+    if (inserted != steps.size())
+        return false;
+    for (auto [step, row] : returned)
+        take_returned_row(call_, step->decision, row, read);
+    return true;
 }
 
 void SetStatements::lock(Steps steps) {
     run_by_keys(
         {.command = Command::lock_no_key_update}, steps,
         [&](const Step& step) { return addressing_key(call_, *step.matches); },
-        [](Step& step, const Fetched& row) { step.locked = row.version; });
+        [](Step& step, const Fetched& row) { step.locked_version = row.version; });
 }
 
-// A row gets its own value back in a column that only others change.
-bool SetStatements::update(Steps steps) {
+// A row gets its own value back in a column that only others change. A trigger on UPDATE OF that
+// column would fire for it, so rows that differ in those go in separate statements.
+bool SetStatements::update(Steps steps, const ColumnSet& read) {
+    auto keep_row = [&](Step& step, const Fetched& row) {
+        take_returned_row(call_, step.decision, row.columns, read);
+    };
+    auto update_group = [&](Steps group) {
+        return run_by_keys(
+            {.command = Command::update, .read = read}, group,
+            [&](const Step& step) { return addressing_key(call_, *step.matches); }, keep_row);
+    };
+    if (call_.table.update_of.empty())
+        return update_group(steps) == steps.size();
+
+    uint64 updated = 0;
+    for_each_group(
+        steps, [&](const Step& step) { return step.decision.written & call_.table.update_of; },
+        [&](const ColumnSet& /*unused*/, Steps group) { updated += update_group(group); });
+    return updated == steps.size();
+}
+
+bool SetStatements::delete_rows(Steps steps) {
     return run_by_keys(
-               {.command = Command::update, .read = read_after_update(call_)}, steps,
+               {.command = Command::delete_row}, steps,
                [&](const Step& step) { return addressing_key(call_, *step.matches); },
-               &keep_row) == steps.size();
+               [](Step& /*unused*/, const Fetched& /*unused*/) {}) == steps.size();
 }
 
 } // namespace article_upsert

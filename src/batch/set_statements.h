@@ -10,10 +10,11 @@ namespace article_upsert {
 struct Step {
     const BatchRow* row = nullptr;
     Match* matches = nullptr;
-    const ColumnSet* written = nullptr;   // once decided; shared, to keep steps small
-    Outcome outcome = {Action::rejected}; // its row is as decided until it is written
-    std::optional<RowVersion> locked = std::nullopt;
-    bool is_confirmed = false; // its match is locked, and known to be the only one
+    Row planned_row = {}; // the decision's row, before a write returned another
+    std::optional<RowVersion> locked_version = std::nullopt;
+    bool holds_sole_match = false; // its match is locked, and was the only one after that
+    bool keeps_order = false;      // its update has to be made singly, in input order
+    Decision decision = {};
 
     const KeyedRow& keyed() const { return row->keyed; }
 };
@@ -26,7 +27,8 @@ inline Step& visit(Steps steps, size_t i) {
     constexpr size_t far_ahead = 18;
     constexpr size_t near_ahead = 12;
     if (i + far_ahead < steps.size()) {
-        prefetch(steps[i + far_ahead]);
+        prefetch(&steps[i + far_ahead]->row);
+        prefetch(&steps[i + far_ahead]->decision.write);
         prefetch(steps[i + near_ahead]->row);
         prefetch(steps[i + near_ahead]->matches);
     }
@@ -48,19 +50,20 @@ class SetStatements {
 public:
     SetStatements(Call& call, const KeyFunctions& functions) : call_(call), functions_(functions) {}
 
-    // Confirms the steps whose keys all match one row that can be locked without waiting.
+    // Finds and locks the row of each step whose keys all match one, unless that means waiting.
     void lock_skip_locked(Steps steps, const ColumnSet& read);
 
     // Replaces the matches of each step, reading these columns.
     void look_up(Steps steps, const ColumnSet& read);
 
-    void insert(Steps steps);
-
-    // Waits for each matched row. It is as it was seen if "locked" is then its version.
+    // Waits for each matched row. It is as it was seen if locked_version is then its version.
     void lock(Steps steps);
 
-    // False if a row was no longer as it was seen. Remote rows must be locked already.
-    bool update(Steps steps);
+    // These return false if a row was left out, because it was no longer as it was seen or because
+    // of a trigger or policy. A row that cannot be addressed by its ctid must be locked already.
+    bool insert(Steps steps, const ColumnSet& read);
+    bool update(Steps steps, const ColumnSet& read);
+    bool delete_rows(Steps steps);
 
 private:
     using StepHandler = FunctionRef<void(Step&, const Fetched&)>;

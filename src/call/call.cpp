@@ -1,16 +1,21 @@
 #include "call/call.h"
 
+#include "call/query_watch.h"
 #include "call/settings.h"
 #include "call/target.h"
+#include "input/filter_option.h"
 #include "pg/errors.h"
+#include "pg/snapshot.h"
 #include "statements/remote.h"
 
 namespace article_upsert {
 
-void run_call(Relation relation, const RequestSpec& spec, FunctionRef<void(Call&)> body) {
+void run_call(Relation relation, const RequestSpec& spec, const Options& options,
+              FunctionRef<void(Call&)> body) {
     check_stack_depth();
     require_table(relation);
-    check_privileges(relation);
+    check_privileges(relation, options.lock_unchanged);
+    QueryWatch::note_call(RelationGetRelid(relation));
 
     MemoryContext caller = CurrentMemoryContext;
     SPI_connect();
@@ -31,14 +36,20 @@ void run_call(Relation relation, const RequestSpec& spec, FunctionRef<void(Call&
     Call call = {
         .request = entry->request,
         .table = table,
+        .options = options,
         .statements = StatementRunner(entry->plans),
         .evaluator = Evaluator(table.row_type),
-        .last_was_insert = entry->last_was_insert,
+        .history = entry->history,
         .has_row_security = relation->rd_rel->relrowsecurity &&
                             check_enable_rls(table.oid, InvalidOid, true) == RLS_ENABLED,
         .can_race = !locks_table || IsolationUsesXactSnapshot(),
     };
-    auto run = [&] { body(call); };
+    auto run = [&] {
+        with_current_snapshot(table.input_may_run_queries, [&] {
+            call.only_if = read_filter(table, options.only_if, "only_if");
+            body(call);
+        });
+    };
     while_counted(entry->users,
                   [&] { table.can.execute_locally ? run() : in_remote_transaction(run); });
     if (entry->plans.bytes() > plan_bytes)

@@ -14,6 +14,13 @@ struct RequestSpec {
     FunctionRef<const Request*(const Table&)> resolve;
 };
 
+// What earlier calls have shown. It only decides what is tried first, never a result.
+struct RequestHistory {
+    bool last_was_insert = false;
+    bool order_mattered = false;   // in the last batch; see query_watch.h
+    TimestampTz last_deadlock = 0; // of a batch
+};
+
 struct CachedRequest {
     CachedRequest* next; // in the order of their last use
     MemoryContext context;
@@ -23,7 +30,7 @@ struct CachedRequest {
     Dependencies dependencies;
     int users = 0; // a trigger may call back in
     bool is_stale = false;
-    bool last_was_insert = false; // only decides which statement is tried first
+    RequestHistory history = {};
 };
 
 // The relation must be locked. The entry lasts until the next call of this function, or for as

@@ -51,13 +51,13 @@ Relation open_target(const char* name) {
     return OidIsValid(table) ? relation_open(table, NoLock) : nullptr;
 }
 
-void check_privileges(Relation relation) {
+void check_privileges(Relation relation, bool locks_every_match) {
     Oid schema = RelationGetNamespace(relation);
     if (AclResult result = check_schema_usage(schema); result != ACLCHECK_OK)
         aclcheck_error(result, OBJECT_SCHEMA, get_namespace_name(schema));
 
     require(check_table(relation, ACL_SELECT), relation);
-    if (check_table(relation, ACL_UPDATE) != ACLCHECK_OK)
+    if (locks_every_match && check_table(relation, ACL_UPDATE) != ACLCHECK_OK)
         require(pg_attribute_aclcheck_all(RelationGetRelid(relation), GetUserId(), ACL_UPDATE,
                                           ACLMASK_ANY),
                 relation);

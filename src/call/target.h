@@ -11,7 +11,7 @@ Relation open_target(Oid table);
 Relation open_target(const char* name);
 
 // Statements check privileges too, but a call may fail, wait or end before it runs one.
-void check_privileges(Relation relation);
+void check_privileges(Relation relation, bool locks_every_match);
 
 // Whether the request takes the table lock although the setting does not ask for it.
 // Refuses one that needs the lock and may not take it.

@@ -28,7 +28,7 @@ void describe_columns(Table& table, Relation relation) {
             .typmod = attribute->atttypmod,
             .collation = attribute->attcollation,
             .base = SqlType::base_of(attribute->atttypid, attribute->atttypmod),
-            .storage = {attribute->attlen, attribute->attbyval},
+            .storage = Storage::of(attribute->atttypid),
             .not_null = attribute->attnotnull,
             .default_value = reinterpret_cast<Expr*>(default_value),
         };
@@ -125,8 +125,8 @@ const Table* describe_table(Relation relation) {
     if (table->is_partitioned)
         table->partitions = make<PartitionTree>(*table);
     for_each_index(relation, [&](Relation index) { describe_unique_index(*table, index); });
-    describe_write_behaviour(*table, relation);
     describe_distribution(*table);
+    describe_write_behaviour(*table, relation);
     return table;
 }
 

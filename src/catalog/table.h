@@ -103,9 +103,11 @@ struct Table {
     ColumnSet always_identity;
     ColumnSet with_default;
     ColumnSet with_volatile_default;
+    ColumnSet with_querying_default; // a STABLE one, which may read this very table
     ColumnSet primary_key;
     ColumnSet referable; // changing one takes the FOR UPDATE lock
-    ColumnSet cascading; // changing one writes to the tables that refer to it
+    ColumnSet cascading; // changing one writes to other tables, on another server
+    ColumnSet update_of; // changing one fires a trigger that is declared UPDATE OF it
 
     Vector<Key> unique_indexes; // the valid ones
     Vector<TemporalKey> temporal_keys;
@@ -115,12 +117,21 @@ struct Table {
 
     PartitionTree* partitions = nullptr; // NULL unless it is partitioned
     bool is_partitioned = false;
-    bool has_before_trigger = false;
+    bool has_before_trigger = false; // of any level, for an insert or an update
     bool has_before_insert_row_trigger = false;
+    bool has_before_update_row_trigger = false;
+    bool has_before_delete_row_trigger = false;
     bool has_deferrable_index = false;
-    // Writing rows together could succeed where writing them in turn fails, or give other rows.
+    // A row may be stored with other values than a statement gave it.
+    bool rewrites_rows = false;
+    // Converting an input, or completing it with defaults, may run a user's query.
+    bool input_may_run_queries = false;
+
+    // Writing rows together could succeed where writing them in turn fails, or give other rows,
+    // in a way that call/query_watch.h would not see.
     bool is_order_sensitive = false;
     bool has_order_sensitive_policy = false;
+    bool has_order_sensitive_deletes = false;
 
     Abilities can;
     // Citus's distribution column. A statement may name only one value of it, and cannot change it.

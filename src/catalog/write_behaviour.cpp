@@ -30,7 +30,21 @@ bool may_read_table(void* expression, bool volatile_too = true) {
     return finds_query(static_cast<Node*>(expression), &volatile_too);
 }
 
-void note_expressions(Table& table, Relation relation) {
+void note_defaults(Table& table) {
+    // A volatile default is never evaluated ahead of its insert.
+    for (int column : table.with_default)
+        if (may_read_table(table.columns[column].default_value, false))
+            table.with_querying_default.add(column);
+    table.is_order_sensitive |= !table.can.execute_locally && !table.with_querying_default.empty();
+
+    // Any user's type may be a domain or hold one, and a domain can gain a check at any time.
+    table.input_may_run_queries = !table.with_querying_default.empty();
+    for (int column : table.live)
+        table.input_may_run_queries |= table.columns[column].type >= FirstNormalObjectId;
+}
+
+// The queries of checks and policies that run on another server cannot be watched.
+void note_remote_expressions(Table& table, Relation relation) {
     if (const TupleConstr* constraints = RelationGetDescr(relation)->constr)
         for (const ConstrCheck& check : std::span(constraints->check, constraints->num_check))
             table.is_order_sensitive |= may_read_table(stringToNode(check.ccbin));
@@ -43,30 +57,67 @@ void note_expressions(Table& table, Relation relation) {
     }
 }
 
-void note_cascade(Table& table, const Trigger& trigger) {
-    if (trigger.tgfoid == F_RI_FKEY_CASCADE_UPD || trigger.tgfoid == F_RI_FKEY_SETNULL_UPD ||
-        trigger.tgfoid == F_RI_FKEY_SETDEFAULT_UPD)
+// Whether the trigger carries a change on to the rows that refer to this table's.
+bool is_cascade(const Trigger& trigger) {
+    return RI_FKey_trigger_type(trigger.tgfoid) == RI_TRIGGER_PK &&
+           trigger.tgfoid != F_RI_FKEY_NOACTION_UPD && trigger.tgfoid != F_RI_FKEY_RESTRICT_UPD &&
+           trigger.tgfoid != F_RI_FKEY_NOACTION_DEL && trigger.tgfoid != F_RI_FKEY_RESTRICT_DEL;
+}
+
+void note_remote_cascade(Table& table, const Trigger& trigger) {
+    if (TRIGGER_FOR_DELETE(trigger.tgtype))
+        table.has_order_sensitive_deletes = true;
+    else
         for (const Key& key : table.unique_indexes)
             if (key.index == trigger.tgconstrindid)
                 table.cascading |= key.sources;
 }
 
+// A function in C can read a table without the executor, unless it is known to read none.
+bool uses_executor_only(Oid function) {
+    HeapTuple entry = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+    if (!HeapTupleIsValid(entry))
+        elog(ERROR, "cache lookup failed for function %u", function);
+    bool result = reinterpret_cast<Form_pg_proc>(GETSTRUCT(entry))->prolang != ClanguageId;
+    if (!result) {
+        bool is_null = false;
+        std::string_view library =
+            TextDatumGetCString(SysCacheGetAttr(PROCOID, entry, Anum_pg_proc_probin, &is_null));
+        result = library == "$libdir/moddatetime" || library == "$libdir/insert_username";
+    }
+    ReleaseSysCache(entry);
+    return result;
+}
+
 void note_trigger(Table& table, const Trigger& trigger) {
-    note_cascade(table, trigger);
-    int16 type = trigger.tgtype;
-    // An update that moves a row to another partition deletes it from the first.
-    bool can_fire = TRIGGER_FOR_INSERT(type) || TRIGGER_FOR_UPDATE(type) ||
-                    (TRIGGER_FOR_DELETE(type) && table.is_partitioned);
-    if (!can_fire || trigger.tgenabled == TRIGGER_DISABLED ||
+    if (!table.can.execute_locally && is_cascade(trigger))
+        note_remote_cascade(table, trigger);
+    if (trigger.tgenabled == TRIGGER_DISABLED ||
         RI_FKey_trigger_type(trigger.tgfoid) != RI_TRIGGER_NONE)
         return;
 
-    if (TRIGGER_FOR_ROW(type))
-        table.is_order_sensitive = true;
-    if (TRIGGER_FOR_BEFORE(type))
-        table.has_before_trigger = true;
-    if (TRIGGER_FOR_BEFORE(type) && TRIGGER_FOR_ROW(type) && TRIGGER_FOR_INSERT(type))
-        table.has_before_insert_row_trigger = true;
+    int16 type = trigger.tgtype;
+    bool on_insert = TRIGGER_FOR_INSERT(type);
+    bool on_delete = TRIGGER_FOR_DELETE(type);
+    // An update that moves a row to another partition deletes it from the first and inserts it.
+    bool on_update = TRIGGER_FOR_UPDATE(type) || (table.is_partitioned && (on_insert || on_delete));
+
+    if (!table.can.execute_locally || !uses_executor_only(trigger.tgfoid)) {
+        table.is_order_sensitive |= on_insert || on_update;
+        table.has_order_sensitive_deletes |= on_delete;
+    }
+    for (AttrNumber number : std::span(trigger.tgattr, trigger.tgnattr))
+        table.update_of |= table.sources_of(ColumnSet::of(number - 1));
+
+    if (!TRIGGER_FOR_BEFORE(type))
+        return;
+    table.has_before_trigger |= on_insert || on_update;
+    if (TRIGGER_FOR_ROW(type)) {
+        table.has_before_insert_row_trigger |= on_insert;
+        table.has_before_update_row_trigger |= on_update;
+        table.has_before_delete_row_trigger |= on_delete;
+        table.rewrites_rows |= on_insert || on_update;
+    }
 }
 
 // A foreign key within the table holds for a set even if a child comes before its parent.
@@ -81,7 +132,8 @@ void note_relation(Table& table, Relation relation) {
     if (const TriggerDesc* triggers = relation->trigdesc)
         for (const Trigger& trigger : std::span(triggers->triggers, triggers->numtriggers))
             note_trigger(table, trigger);
-    note_expressions(table, relation);
+    if (!table.can.execute_locally)
+        note_remote_expressions(table, relation);
 
     for_each_index(relation, [&](Relation index) {
         table.has_deferrable_index |= !index->rd_index->indimmediate;
@@ -101,7 +153,9 @@ void note_partitions(Table& table, const PartitionTraits& traits) {
     for (const TriggerTraits& trigger : traits.triggers)
         note_trigger(table, trigger.as_trigger());
     for (std::string_view check : traits.checks)
-        table.is_order_sensitive |= may_read_table(stringToNode(check.data()));
+        table.is_order_sensitive |=
+            !table.can.execute_locally && may_read_table(stringToNode(check.data()));
+    table.rewrites_rows |= traits.has_generated_column;
     for (Oid referenced : traits.referenced_tables)
         note_reference(table, referenced);
     table.has_deferrable_index |= traits.has_deferrable_index;
@@ -111,10 +165,7 @@ void note_partitions(Table& table, const PartitionTraits& traits) {
 } // namespace
 
 void describe_write_behaviour(Table& table, Relation relation) {
-    // A volatile default sees its statement's earlier rows, and may be drawn in any order.
-    for (int column : table.with_default)
-        table.is_order_sensitive |= may_read_table(table.columns[column].default_value, false);
-
+    note_defaults(table);
     note_relation(table, relation);
     if (table.is_partitioned)
         for (const PartitionTraits& traits : table.partitions->traits())

@@ -5,7 +5,7 @@
 
 namespace article_upsert {
 
-// Completes a description that has its columns and unique indexes.
+// Completes a description that has its columns, unique indexes and abilities.
 void describe_write_behaviour(Table& table, Relation relation);
 
 } // namespace article_upsert

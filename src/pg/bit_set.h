@@ -107,8 +107,8 @@ private:
         return *this;
     }
 
-    std::array<uint64, word_count> words_ = {};
     int used_ = 0; // words up to the last one with a member; most tables need one
+    std::array<uint64, word_count> words_ = {};
 };
 
 } // namespace article_upsert

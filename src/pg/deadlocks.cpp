@@ -17,6 +17,17 @@ void on_timer() {
 
 } // namespace
 
+bool transaction_may_hold_rows(Oid table) {
+    if (!transaction_has_written())
+        return false;
+    LOCKTAG tag;
+    SET_LOCKTAG_RELATION(tag, MyDatabaseId, table);
+    for (LOCKMODE mode = RowShareLock; mode <= MaxLockMode; mode++)
+        if (holds_lock(tag, mode))
+            return true;
+    return false;
+}
+
 void with_repeated_deadlock_checks(FunctionRef<void()> body) {
     if (!timer)
         timer = RegisterTimeout(USER_TIMEOUT, on_timer);

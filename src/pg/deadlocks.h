@@ -9,6 +9,10 @@ inline bool transaction_has_written() {
     return TransactionIdIsValid(GetTopTransactionIdIfAny());
 }
 
+// Whether the transaction may have written or locked rows of this table. To be asked before the
+// call takes its own lock on it.
+bool transaction_may_hold_rows(Oid table);
+
 // Runs body, looking for a deadlock twice per deadlock_timeout whenever it waits for a lock.
 //
 // The server looks only once in each wait, and trusts whoever closes a cycle later to break it.

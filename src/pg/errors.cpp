@@ -33,6 +33,24 @@ ErrorData* try_in_subtransaction(FunctionRef<bool()> body,
     return error;
 }
 
+bool is_row_fault(const ErrorData& error) {
+    int category = ERRCODE_TO_CATEGORY(error.sqlerrcode);
+    return category == ERRCODE_DATA_EXCEPTION ||
+           category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION ||
+           error.sqlerrcode == ERRCODE_RAISE_EXCEPTION;
+}
+
+bool is_interruption(const ErrorData& error) {
+    constexpr std::array categories = {ERRCODE_CONNECTION_EXCEPTION, ERRCODE_TRANSACTION_ROLLBACK,
+                                       ERRCODE_INSUFFICIENT_RESOURCES,
+                                       ERRCODE_OPERATOR_INTERVENTION, ERRCODE_SYSTEM_ERROR};
+    constexpr std::array codes = {ERRCODE_STATEMENT_TOO_COMPLEX, ERRCODE_LOCK_NOT_AVAILABLE,
+                                  ERRCODE_DATA_CORRUPTED, ERRCODE_INDEX_CORRUPTED};
+    return std::count(categories.begin(), categories.end(), ERRCODE_TO_CATEGORY(error.sqlerrcode)) +
+               std::count(codes.begin(), codes.end(), error.sqlerrcode) >
+           0;
+}
+
 void while_counted(int& users, FunctionRef<void()> body) {
     users++;
     PG_TRY();

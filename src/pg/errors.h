@@ -12,6 +12,13 @@ namespace article_upsert {
 ErrorData* try_in_subtransaction(FunctionRef<bool()> body,
                                  FunctionRef<bool(const ErrorData&)> expected);
 
+// Whether a row failed for its own data.
+bool is_row_fault(const ErrorData& error);
+
+// Whether the error says nothing about the data: a cancel, a timeout, a clash with another
+// transaction, or a server that is short of resources or damaged.
+bool is_interruption(const ErrorData& error);
+
 // Counts one more user while body runs, however it ends.
 void while_counted(int& users, FunctionRef<void()> body);
 

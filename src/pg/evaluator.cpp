@@ -42,7 +42,10 @@ Value Evaluator::evaluate(Expr* expression, Row row) {
     result.value = ExecEvalExpr(state, inputs_, &result.isnull);
     is_running_ = false;
     // The result may be a writable expanded object, or lie in a function's own memory.
-    return Storage::of(exprType(reinterpret_cast<Node*>(expression))).copy(result);
+    Storage storage = {};
+    get_typlenbyval(exprType(reinterpret_cast<Node*>(expression)), &storage.length,
+                    &storage.by_value);
+    return storage.copy(result);
 }
 
 FmgrInfo* polymorphic_function(Oid function, Oid result_type,

@@ -31,6 +31,23 @@ inline JsonbContainer* json_object(const JsonbValue& value) {
     return is_object ? value.val.binary.data : nullptr;
 }
 
+// NULL unless the value is a packed array.
+inline JsonbContainer* json_array(const JsonbValue& value) {
+    bool is_array = value.type == jbvBinary && JsonContainerIsArray(value.val.binary.data);
+    return is_array ? value.val.binary.data : nullptr;
+}
+
+// The object may be NULL.
+inline bool find_member(JsonbContainer* object, std::string_view key, JsonbValue* value) {
+    return object != nullptr &&
+           getKeyJsonValueFromContainer(object, key.data(), static_cast<int>(key.size()), value) !=
+               nullptr;
+}
+
+// For a string that was found where an object or array belongs.
+inline constexpr const char* encoded_twice_hint =
+    "The document may have been encoded twice. Serialize it only once.";
+
 inline const char* json_type_name(JsonbValue value) {
     return JsonbTypeName(&value);
 }
@@ -49,6 +66,27 @@ void for_each_member(JsonbContainer* object, Visit visit) {
         JsonbIteratorNext(&iterator, &value, true);
         visit(json_text(key), value);
     }
+}
+
+template <typename Visit>
+void for_each_element(JsonbContainer* array, Visit visit) {
+    JsonbIterator* iterator = JsonbIteratorInit(array);
+    JsonbValue element = {};
+    JsonbIteratorToken token = WJB_DONE;
+    while ((token = JsonbIteratorNext(&iterator, &element, true)) != WJB_DONE) {
+        CHECK_FOR_INTERRUPTS();
+        if (token == WJB_ELEM)
+            visit(element);
+    }
+}
+
+// In an option, a list of one may be written without brackets.
+template <typename Visit>
+void for_each_listed(const JsonbValue& list, Visit visit) {
+    if (JsonbContainer* array = json_array(list))
+        for_each_element(array, visit);
+    else
+        visit(list);
 }
 
 class JsonBuilder {

@@ -19,4 +19,15 @@ HeapTuple form_tuple(TupleDesc type, std::span<const Value> values) {
     return heap_form_tuple(type, datums.data(), nulls.data());
 }
 
+Row deform_tuple(TupleDesc type, HeapTupleData tuple) {
+    std::array<Datum, MaxTupleAttributeNumber> datums;
+    std::array<bool, MaxTupleAttributeNumber> nulls;
+    heap_deform_tuple(&tuple, type, datums.data(), nulls.data());
+
+    Row row(ContextAllocator<Value>().allocate(type->natts), type->natts);
+    for (size_t i = 0; i < row.size(); i++)
+        row[i] = {datums[i], nulls[i]};
+    return row;
+}
+
 } // namespace article_upsert

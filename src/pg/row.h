@@ -28,14 +28,17 @@ inline Row copy_row(Row row) {
 
 // How a type's values lie in memory.
 struct Storage {
+    enum class Container : uint8 {
+        none,
+        array,
+        composite,
+    };
+
     int16 length;
     bool by_value;
+    Container container = Container::none;
 
-    static Storage of(Oid type) {
-        Storage storage = {};
-        get_typlenbyval(type, &storage.length, &storage.by_value);
-        return storage;
-    }
+    static Storage of(Oid type);
 
     Value copy(Value value) const {
         return value.isnull || by_value ? value : value_of(datumCopy(value.value, false, length));
@@ -45,13 +48,25 @@ struct Storage {
     bool same_image(Value a, Value b) const {
         if (a.isnull || b.isnull)
             return a.isnull == b.isnull;
-        return datum_image_eq(a.value, b.value, by_value, length);
+        return a.value == b.value || same_bytes(a.value, b.value);
     }
+
+private:
+    bool same_bytes(Datum a, Datum b) const;
 };
 
 char* to_cstring(Datum value, Oid type);
 
 HeapTuple form_tuple(TupleDesc type, std::span<const Value> values);
+
+Row deform_tuple(TupleDesc type, HeapTupleData tuple);
+
+inline HeapTupleData tuple_of_record(HeapTupleHeader record) {
+    HeapTupleData tuple = {};
+    tuple.t_len = HeapTupleHeaderGetDatumLength(record);
+    tuple.t_data = record;
+    return tuple;
+}
 
 // The type must be a named or blessed one.
 inline Datum make_record(TupleDesc type, std::span<const Value> values) {

@@ -23,6 +23,7 @@
 extern "C" {
 #include "postgres.h"
 
+#include "access/detoast.h"
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/relation.h"
@@ -85,6 +86,7 @@ extern "C" {
 #include "utils/jsonb.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/numeric.h"
 #include "utils/partcache.h"
 #include "utils/plancache.h"
 #include "utils/rel.h"
@@ -164,6 +166,16 @@ inline Node* map_child_expressions(Node* node, Node* (*change)(Node*, void*), vo
 #else
     auto* untyped = reinterpret_cast<void (*)()>(change);
     return expression_tree_mutator(node, reinterpret_cast<Node* (*)()>(untyped), argument);
+#endif
+}
+
+// The privileges that the executor checks for an entry of the plan's range table.
+inline AclMode required_privileges([[maybe_unused]] const PlannedStmt& plan, RangeTblEntry& entry) {
+#if PG_VERSION_NUM >= 160000
+    return entry.perminfoindex > 0 ? getRTEPermissionInfo(plan.permInfos, &entry)->requiredPerms
+                                   : 0;
+#else
+    return entry.requiredPerms;
 #endif
 }
 

@@ -26,4 +26,14 @@ const char* nearest_name(std::string_view name, std::span<const char* const> can
     return nearest;
 }
 
+const char* choices_hint(std::string_view name, std::span<const char* const> choices) {
+    if (const char* nearest = nearest_name(name, choices))
+        return psprintf("Perhaps you meant \"%s\".", nearest);
+
+    StringInfo list = makeStringInfo();
+    for (const char* choice : choices)
+        appendStringInfo(list, "%s\"%s\"", list->len > 0 ? ", " : "", choice);
+    return psprintf("The choices are %s.", list->data);
+}
+
 } // namespace article_upsert

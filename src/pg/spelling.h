@@ -8,4 +8,7 @@ namespace article_upsert {
 // The candidate that is most like the name, or NULL if none is near enough to be worth a hint.
 const char* nearest_name(std::string_view name, std::span<const char* const> candidates);
 
+// A hint for a name that is none of these few: the nearest one, or else all.
+const char* choices_hint(std::string_view name, std::span<const char* const> choices);
+
 } // namespace article_upsert

@@ -3,8 +3,9 @@
 namespace article_upsert {
 namespace {
 
-// A row that was in the way can be gone again before the next lookup, but hardly time after time.
-// A policy or trigger makes a collision in a key look the same, and there races are common.
+// A violation is "unexplained" if the next lookup finds nothing new. A racing transaction may have
+// inserted the row that was in the way, and a third deleted it again, but hardly time after time.
+// In a key such races are common, and a policy or trigger can make a lasting collision look alike.
 constexpr int max_unexplained_in_key = 8;
 constexpr int max_unexplained_elsewhere = 2;
 // Another node does not say which index it was, and the attempts are further apart.
@@ -39,20 +40,21 @@ void RetryPolicy::note_lookup(const Match* matches) {
     last_found_ = found;
 }
 
-void RetryPolicy::allow_restart_after(ErrorData& error, const std::optional<Decision>& write) {
+void RetryPolicy::allow_restart_after(ErrorData& error, const Decision* write) {
     bool restarts = false;
     switch (error.sqlerrcode) {
     case ERRCODE_T_R_SERIALIZATION_FAILURE:
-        restarts = !write && rows_can_move(call_);
+        restarts = write == nullptr && rows_can_move(call_);
         break;
     case ERRCODE_T_R_DEADLOCK_DETECTED:
         // A batch recovers as a whole.
-        restarts = write && !call_.is_batch &&
+        restarts = write != nullptr && !in_batch_ &&
                    deadlocks_++ < (had_written_ ? max_deadlocks_after_writes : max_deadlocks);
         break;
     case ERRCODE_UNIQUE_VIOLATION:
     case ERRCODE_EXCLUSION_VIOLATION:
-        restarts = write && is_worth_restart(error, *write);
+        restarts = write != nullptr && write->write != Write::delete_row &&
+                   is_worth_restart(error, *write);
         break;
     default:
         break;
@@ -65,9 +67,11 @@ bool RetryPolicy::is_worth_restart(const ErrorData& violation, const Decision& w
     const Request& request = call_.request;
     const Key* key = violated_key(request, keyed_.search.used, violation);
 
-    // The lookup would have found any row that was there with the very values that were sought.
+    // We wrote just the values that we searched for, so the lookup would have found the row that is
+    // in the way. Another transaction must have committed it since.
     bool is_race = key != nullptr && !call_.has_row_security && !call_.table.has_before_trigger &&
-                   (write.action == Action::inserted ||
+                   !call_.table.rewrites_rows &&
+                   (write.write == Write::insert_row ||
                     has_searched_values(request, call_.evaluator, keyed_.search, *key, write.row));
 
     if (IsolationUsesXactSnapshot()) {

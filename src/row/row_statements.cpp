@@ -1,36 +1,47 @@
 #include "row/row_statements.h"
 
 #include "catalog/names.h"
-#include "row/routing.h"
 
 namespace article_upsert {
 namespace {
 
-// The snapshot is older than the table lock, so the lookup may have missed a committed row.
-void refuse_blind_write(const Call& call, const SearchKeys& search, const Decision& decision) {
-    for (int number : search.used& call.request.unprotected_keys) {
-        const Key& key = call.request.keys()[number];
-        if (decision.action == Action::inserted || decision.written.overlaps(key.reach))
-            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("cannot write key (%s) of table \"%s\" at this isolation level",
-                           key_label(call.table, key), call.table.name),
-                    errdetail("No immediate unique index protects the key, and the transaction's "
-                              "snapshot is older than the table lock."),
-                    errhint("Create a unique index, or use READ COMMITTED."));
+// A statement that finds a matched row again.
+StatementKind on_matched_row(const Call& call, const KeyedRow& keyed, const Decision& decision,
+                             Command command) {
+    KeySet key = addressing_key(call, *decision.match);
+    return {
+        .command = command,
+        .keys = key,
+        .null_parts = null_parts(call.request, keyed.search, key),
+        .written = decision.written,
+    };
+}
+
+[[noreturn]] void report_lost_row() {
+    ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+            errmsg("row to be updated was already modified by a function that the call ran"));
+}
+
+// Later inputs are compared with what the trigger stored, which is usually now(): all are stale.
+void warn_of_replaced_version(Call& call, Row decided, Row stored) {
+    for (int column : call.request.version_columns) {
+        if (call.table.columns[column].storage.same_image(decided[column], stored[column]))
+            continue;
+        call.has_warned_of_version = true;
+        ereport(WARNING,
+                errmsg("a trigger replaced the value of version column \"%s\" of table \"%s\"",
+                       call.table.column_name(column), call.table.name),
+                errdetail("Later inputs are compared with the trigger's value, and may wrongly "
+                          "count as stale."),
+                errhint("Keep the input's version in a column that no trigger sets."));
+        return;
     }
 }
 
 } // namespace
 
-KeyedRow make_keyed_row(Call& call, const InputRow& input) {
-    check_input(call.request, input);
-    Value routing =
-        call.table.routing_column != no_column ? routing_value(call, input) : null_value;
-    return {input, make_search_keys(call.request, call.evaluator, input), routing};
-}
-
 Match* select_rows(Call& call, const KeyedRow& keyed, Command command, const KeySet& keys,
-                   const RowVersion* place) {
+                   const RowVersion* version) {
     Match* matches = nullptr;
     if (keys.empty())
         return matches;
@@ -39,10 +50,10 @@ Match* select_rows(Call& call, const KeyedRow& keyed, Command command, const Key
         .command = command,
         .keys = keys,
         .null_parts = null_parts(call.request, keyed.search, keys),
-        .read = call.request.needed_for(*keyed.input.given),
-        .at_ctid = place != nullptr,
+        .read = call.needed_for(*keyed.input.given),
+        .at_ctid = version != nullptr,
     };
-    call.statements.run(kind, {.key_parts = keyed.search.parts, .version = place},
+    call.statements.run(kind, {.key_parts = keyed.search.parts, .version = version},
                         [&](const Fetched& found) { add_match(matches, found); });
     if (command != Command::look_up)
         for (Match* match = matches; match != nullptr; match = match->next)
@@ -60,76 +71,95 @@ bool any_row_matches(Call& call, const KeyedRow& keyed) {
                                [](const Fetched& /*unused*/) {}) > 0;
 }
 
-bool is_sole_match(const Call& call, const KeyedRow& keyed, const Match& match) {
-    return match.keys == keyed.search.used && call.request.single_row_keys.includes(match.keys);
-}
-
-Decision decide(Call& call, const KeyedRow& keyed, const Match* matches) {
-    const Request& request = call.request;
-    if (matches != nullptr && matches->next != nullptr) {
-        call.conflict = matches;
-        report_key_conflict(request, keyed.search.parts, *matches);
-    }
-    if (matches == nullptr)
-        require_findable(request, call.evaluator, keyed.input, keyed.search);
-
-    Decision decision = matches == nullptr
-                            ? decide_insert(request, call.evaluator, keyed.input)
-                            : decide_update(request, call.evaluator, keyed.input, *matches);
-    if (matches != nullptr && call.table.routing_column != no_column)
-        refuse_routing_change(call.table, decision, *matches);
-    if (IsolationUsesXactSnapshot())
-        refuse_blind_write(call, keyed.search, decision);
-    return decision;
-}
-
-std::optional<Outcome> insert_row(Call& call, const Decision& decision, Command command) {
-    Outcome outcome = {Action::inserted};
-    uint64 count = call.statements.run(
-        {.command = command, .written = decision.written, .read = call.request.reported},
-        {.columns = decision.row}, [&](const Fetched& row) { outcome.row = row.columns; });
-    return count > 0 ? std::optional(outcome) : std::nullopt;
-}
-
-Outcome update_row(Call& call, const KeyedRow& keyed, const Match& locked,
-                   const Decision& decision) {
-    Outcome outcome = {decision.action, decision.row};
-    if (decision.action != Action::updated)
-        return outcome;
-
-    KeySet key = addressing_key(call, locked);
+bool insert_row(Call& call, Decision& decision, Command command) {
+    Assert(decision.write == Write::insert_row && decision.match == nullptr);
     StatementKind kind = {
-        .command = Command::update,
-        .keys = key,
-        .null_parts = null_parts(call.request, keyed.search, key),
-        .written = decision.written,
-        .read = read_after_update(call),
-        .returns_ctid = call.likely_place != nullptr,
-    };
-    auto keep = [&](const Fetched& row) {
-        if (!kind.read.empty())
-            outcome.row = row.columns;
-        if (kind.returns_ctid)
-            *call.likely_place = row.version;
-    };
-    if (call.statements.run(kind, {decision.row, keyed.search.parts, &locked.version}, keep) > 0)
-        return outcome;
+        .command = command, .written = decision.written, .read = read_after_insert(call)};
+    return call.statements.run(kind, {.columns = decision.row}, [&](const Fetched& row) {
+        take_returned_row(call, decision, row.columns, kind.read);
+    }) > 0;
+}
 
-    if (call.table.has_before_trigger)
-        return {Action::skipped, locked.row};
-    if (call.has_row_security)
+void update_row(Call& call, const KeyedRow& keyed, Decision& decision, const ColumnSet& read,
+                std::optional<RowVersion>* version) {
+    Assert(decision.write == Write::update_row && !decision.written.empty());
+    StatementKind kind = on_matched_row(call, keyed, decision, Command::update);
+    kind.read = read;
+    kind.returns_ctid = version != nullptr;
+
+    uint64 count =
+        call.statements.run(kind, {decision.row, keyed.search.parts, &decision.match->version},
+                            [&](const Fetched& row) {
+                                take_returned_row(call, decision, row.columns, read);
+                                if (version != nullptr)
+                                    *version = row.version;
+                            });
+    Assert(count <= 1);
+    if (count > 0)
+        return;
+
+    if (call.table.has_before_update_row_trigger)
+        decision = decision.cancelled();
+    else if (call.has_row_security)
         report_read_only_row(call.table);
-    ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
-            errmsg("row to be updated was already modified by a function that the call ran"));
+    else
+        report_lost_row();
+}
+
+void delete_row(Call& call, const KeyedRow& keyed, Decision& decision) {
+    Assert(decision.write == Write::delete_row);
+    uint64 count =
+        call.statements.run(on_matched_row(call, keyed, decision, Command::delete_row),
+                            {.key_parts = keyed.search.parts, .version = &decision.match->version},
+                            [](const Fetched& /*unused*/) {});
+    Assert(count <= 1);
+    if (count > 0)
+        return;
+
+    // A policy and a trigger both just leave the row out. A refusal must not pass for a skip.
+    if (call.has_row_security)
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("row-level security does not allow deleting the matched row of table \"%s\"",
+                       call.table.name),
+                call.table.has_before_delete_row_trigger
+                    ? errdetail("A BEFORE DELETE trigger may have cancelled the delete instead.")
+                    : 0,
+                error_table(call.table));
+    if (!call.table.has_before_delete_row_trigger)
+        report_lost_row();
+    decision = decision.cancelled();
+}
+
+ColumnSet read_after_insert(const Call& call) {
+    const Request& request = call.request;
+    return call.table.rewrites_rows && can_read_inserted_rows(call)
+               ? request.reported | request.version_columns
+               : request.reported;
 }
 
 ColumnSet read_after_update(const Call& call) {
-    const ColumnSet& reported = call.request.reported;
-    // A partition can generate a column that its parent does not.
-    return call.table.has_before_trigger || call.table.is_partitioned ||
-                   reported.overlaps(call.table.generated)
-               ? reported
-               : ColumnSet();
+    const Request& request = call.request;
+    if (call.table.rewrites_rows)
+        return request.reported | request.compared | request.version_columns;
+    // Our lock on a partitioned table does not keep a partition from getting a trigger.
+    if (call.table.is_partitioned)
+        return request.reported | request.compared;
+    return call.table.generated.empty()
+               ? ColumnSet()
+               : call.table.generated & (request.reported | request.compared);
+}
+
+void take_returned_row(Call& call, Decision& decision, Row returned, const ColumnSet& read) {
+    if (read.empty())
+        return;
+    if (call.table.rewrites_rows && !call.has_warned_of_version)
+        warn_of_replaced_version(call, decision.row, returned);
+
+    if (decision.write == Write::update_row)
+        for (size_t column = 0; column < returned.size(); column++)
+            if (!read.has(static_cast<int>(column)))
+                returned[column] = decision.row[column];
+    decision.row = returned;
 }
 
 void report_read_only_row(const Table& table) {

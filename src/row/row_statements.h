@@ -1,49 +1,41 @@
-// The statements for one input, and the rules that hold for a write however it is made.
+// The statements for one input, and what holds for a write however it is made.
 #pragma once
 
-#include "call/call.h"
+#include "row/keyed_row.h"
 
 namespace article_upsert {
 
-// An input that passed check_input, with its keys.
-struct KeyedRow {
-    InputRow input;
-    SearchKeys search;
-    Value routing_value = null_value; // if the table has a routing column
-};
-
-KeyedRow make_keyed_row(Call& call, const InputRow& input);
-
-// The rows that the keys match, or with a locking command those that match all of them, at the
-// given place if there is one.
+// The rows that the keys match, or with a locking command those that match all of them. If a
+// version is given, only at its ctid.
 Match* select_rows(Call& call, const KeyedRow& keyed, Command command, const KeySet& keys,
-                   const RowVersion* place = nullptr);
+                   const RowVersion* version = nullptr);
 
 bool any_row_matches(Call& call, const KeyedRow& keyed);
 
-// Whether no second row can match, even once this one is locked.
-bool is_sole_match(const Call& call, const KeyedRow& keyed, const Match& match);
+// The next three carry out a decision, and correct it by what really happened.
 
-// Locking a row that has just left its partition fails, even at READ COMMITTED.
-inline bool rows_can_move(const Call& call) {
-    return call.table.is_partitioned && call.can_race && !IsolationUsesXactSnapshot();
+// False if no row went in.
+bool insert_row(Call& call, Decision& decision, Command command);
+
+// The matched row must be locked. "read" comes from read_after_update. If there is a "version",
+// it is set to the row's new one.
+void update_row(Call& call, const KeyedRow& keyed, Decision& decision, const ColumnSet& read,
+                std::optional<RowVersion>* version = nullptr);
+
+// The matched row must be locked.
+void delete_row(Call& call, const KeyedRow& keyed, Decision& decision);
+
+// What a write has to return, because the caller needs it and it may differ from the decision.
+ColumnSet read_after_insert(const Call& call);
+ColumnSet read_after_update(const Call& call);
+
+// RETURNING subjects a new row to the SELECT policies, which the caller may not have asked for.
+inline bool can_read_inserted_rows(const Call& call) {
+    return !call.has_row_security || !call.request.reported.empty();
 }
 
-// Whether Command::lock_skip_locked may come before any lookup: a row that matches all these keys
-// then proves that there is no second one.
-inline bool can_lock_at_once(const Call& call, const KeySet& keys) {
-    return !rows_can_move(call) && call.request.single_row_keys.includes(keys);
-}
-
-// What to do about the rows that a lookup found. Raises every error that needs no write.
-Decision decide(Call& call, const KeyedRow& keyed, const Match* matches);
-
-// Nothing if no row went in.
-std::optional<Outcome> insert_row(Call& call, const Decision& decision, Command command);
-
-// Carries out a decision about a row that is locked.
-Outcome update_row(Call& call, const KeyedRow& keyed, const Match& locked,
-                   const Decision& decision);
+// Makes the row that a write returned, in the columns "read", the row of its decision.
+void take_returned_row(Call& call, Decision& decision, Row returned, const ColumnSet& read);
 
 // The key, if any, that a statement needs to find a matched row again.
 inline KeySet addressing_key(const Call& call, const Match& match) {
@@ -51,9 +43,6 @@ inline KeySet addressing_key(const Call& call, const Match& match) {
                ? KeySet::of(match.keys.first())
                : KeySet();
 }
-
-// What an update has to return, because it may differ from what was decided.
-ColumnSet read_after_update(const Call& call);
 
 [[noreturn]] void report_read_only_row(const Table& table);
 

@@ -1,97 +1,118 @@
 #include "rules/decision.h"
 
-#include "catalog/names.h"
-#include "pg/json.h"
-#include "rules/json_merge.h"
-
 namespace article_upsert {
 namespace {
 
-void check_patch(const Table& table, int column, Value patch) {
-    Jsonb* json = patch.isnull ? nullptr : DatumGetJsonbP(patch.value);
-    if (json != nullptr && JB_ROOT_IS_OBJECT(json))
-        return;
+// Applies the rules to one input and the row that it matches.
+class MatchDecider {
+public:
+    MatchDecider(const Request& request, Evaluator& evaluator, const InputRow& input,
+                 const Match& match, Decision& decision)
+        : request_(request), evaluator_(evaluator), input_(input), match_(match),
+          decision_(decision) {}
 
-    JsonbValue value = json != nullptr ? json_value(json) : JsonbValue{};
-    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-            errmsg("patch for column \"%s\" must be a JSON object, not a JSON %s",
-                   table.column_name(column), json_type_name(value)),
-            value.type == jbvString
-                ? errhint("The object may have been encoded twice. Pass it without quotes.")
-                : errhint("To keep the stored document, leave the field out or use skip_nulls."));
-}
-
-// NULL for an empty document. "stored" is NULL if the value is the column's default.
-Jsonb* document_to_patch(const Table& table, int column, Value document, const Match* stored) {
-    if (document.isnull)
-        return nullptr;
-    Jsonb* json = DatumGetJsonbP(document.value);
-    if (JB_ROOT_IS_OBJECT(json))
-        return json;
-    JsonbValue value = json_value(json);
-    if (value.type == jbvNull)
-        return nullptr;
-
-    const char* holder =
-        stored != nullptr ? psprintf("Row %s holds", row_label(table, *stored)) : "Its default is";
-    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-            errmsg("cannot merge into column \"%s\" of table \"%s\"", table.column_name(column),
-                   table.name),
-            errdetail("%s a JSON %s, not an object.", holder, json_type_name(value)),
-            errhint("Merging would lose that value. Replace it with an object first; a string is "
-                    "often a document that was encoded twice."),
-            error_table(table));
-}
-
-Value patched(const Request& request, const InputRow& input, int column, Value document,
-              const Match* stored) {
-    auto merge = request.deep_merged.has(column) ? merge_deep : merge_shallow;
-    return value_of(merge(document_to_patch(request.table, column, document, stored),
-                          DatumGetJsonbP(input.row[column].value)));
-}
-
-Value touch_value(const Request& request, Evaluator& evaluator, const InputRow& input, int column) {
-    if (!input.row[column].isnull)
-        return input.row[column];
-    if (request.touch_values[column] == nullptr)
-        ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-                errmsg("cannot set column \"%s\" to now()", request.table.column_name(column)),
-                errdetail("It is in touch, and its type is %s.",
-                          format_type_be(request.table.columns[column].type)),
-                errhint("Give the column a value in the input."));
-    return evaluator.evaluate(request.touch_values[column]);
-}
-
-void check_set_once(const Request& request, const InputRow& input, const Match& stored) {
-    const Table& table = request.table;
-    for (int column : request.set_once) {
-        if (!input.given->has(column) || stored.row[column].isnull ||
-            table.columns[column].storage.same_image(stored.row[column], input.row[column]))
-            continue;
-
-        const char* row = row_label(table, stored);
-        ereport(ERROR, errcode(errcode_set_once_violation),
-                errmsg("cannot change column \"%s\" of table \"%s\" once it is set",
-                       table.column_name(column), table.name),
-                errdetail("Column \"%s\" of row %s already has another value.",
-                          table.column_name(column), row),
-                error_table(table),
-                err_generic_string(PG_DIAG_COLUMN_NAME, table.column_name(column)));
+    void check_stored() const {
+        for (int column : request_.checked)
+            if (auto* check = kind(column).check_stored; check && input_.given->has(column))
+                check(rule_call(column));
     }
-}
 
-bool is_stale(const Request& request, const InputRow& input, Row stored) {
-    int column = request.version;
-    if (column == no_column || stored[column].isnull)
+    bool is_stale() const {
+        if (!request_.version.empty()) {
+            int order = compare_versions();
+            if (order < 0 || (order == 0 && request_.ties_are_stale))
+                return true;
+        }
+        for (int column : request_.checked)
+            if (auto* test = kind(column).is_stale; test && test(rule_call(column)))
+                return true;
         return false;
-    return DatumGetInt32(OidFunctionCall2Coll(request.version_order,
-                                              request.table.columns[column].collation,
-                                              input.row[column].value, stored[column].value)) < 0;
-}
+    }
+
+    void decide_update() {
+        for (int column : *input_.given) {
+            if (request_.kept.has(column) || request_.following_changes.has(column))
+                continue;
+            write_if_different(column, request_.not_as_given.has(column)
+                                           ? kind(column).on_update(rule_call(column))
+                                           : input_.row[column]);
+        }
+
+        const SoftDelete& soft = request_.soft_delete;
+        if (soft.is_used() && !input_.given->has(soft.column) && soft.is_marked(match_.row))
+            write(soft.column, soft.no_mark);
+        finish_update(Action::updated);
+    }
+
+    void decide_delete() {
+        const SoftDelete& soft = request_.soft_delete;
+        if (!soft.is_used()) {
+            decision_ = {Action::deleted, Write::delete_row, {}, &match_};
+            return;
+        }
+
+        // Also in a row that is deleted already, or an event between the two deletes would revive
+        // it. A sync's delete has no version.
+        for (int column : request_.version_columns)
+            if (input_.given->has(column))
+                write_if_different(column, input_.row[column]);
+        if (soft.is_marked(match_.row))
+            return finish_update(Action::updated);
+        write(soft.column, evaluator_.evaluate(soft.mark));
+        finish_update(Action::deleted);
+    }
+
+private:
+    const RuleKind& kind(int column) const { return *request_.rules[column].kind; }
+
+    RuleCall rule_call(int column) const {
+        return {request_.table, evaluator_, request_.rules[column], input_.row[column], &match_};
+    }
+
+    // Below zero if the input is older. Any value is newer than a stored NULL.
+    int compare_versions() const {
+        for (auto [column, order] : request_.version) {
+            if (match_.row[column].isnull || input_.row[column].isnull)
+                return 1;
+            if (int32 result = DatumGetInt32(
+                    OidFunctionCall2Coll(order, request_.table.columns[column].collation,
+                                         input_.row[column].value, match_.row[column].value)))
+                return result;
+        }
+        return 0;
+    }
+
+    void write(int column, Value value) {
+        if (decision_.written.empty())
+            decision_.row = copy_row(match_.row);
+        decision_.written.add(column);
+        decision_.row[column] = value;
+    }
+
+    void write_if_different(int column, Value value) {
+        if (!request_.table.columns[column].storage.same_image(match_.row[column], value))
+            write(column, value);
+    }
+
+    void finish_update(Action action) {
+        if (decision_.written.empty())
+            return;
+        decision_.action = action;
+        decision_.write = Write::update_row;
+        for (int column : request_.following_changes)
+            write(column, kind(column).on_update(rule_call(column)));
+    }
+
+    const Request& request_;
+    Evaluator& evaluator_;
+    const InputRow& input_;
+    const Match& match_;
+    Decision& decision_;
+};
 
 } // namespace
 
-void check_input(const Request& request, const InputRow& input) {
+void check_input(const Request& request, Evaluator& evaluator, const InputRow& input) {
     const Table& table = request.table;
     if (input.given->overlaps(table.generated))
         ereport(ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
@@ -99,27 +120,40 @@ void check_input(const Request& request, const InputRow& input) {
                        table.column_name((*input.given & table.generated).first())),
                 errhint("Leave it out of the input."));
 
-    if (request.version != no_column && input.row[request.version].isnull)
-        ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-                errmsg("input has no value for version column \"%s\"",
-                       table.column_name(request.version)));
+    for (const VersionColumn& version : request.version)
+        if (input.row[version.column].isnull)
+            ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+                    errmsg("input has no value for version column \"%s\"",
+                           table.column_name(version.column)));
 
-    for (int column : request.merged)
-        if (input.given->has(column))
-            check_patch(table, column, input.row[column]);
+    for (int column : request.checked)
+        if (const ColumnRule& rule = request.rules[column];
+            rule.kind->check_input != nullptr && input.given->has(column))
+            rule.kind->check_input({table, evaluator, rule, input.row[column], nullptr});
+}
+
+InputRow input_to_insert(const Request& request, Evaluator& evaluator, const InputRow& input) {
+    Assert(may_insert(request, input));
+    if (!input.deletes)
+        return input;
+
+    const SoftDelete& soft = request.soft_delete;
+    InputRow marked = {copy_row(input.row),
+                       make<ColumnSet>(*input.given | ColumnSet::of(soft.column)), true};
+    marked.row[soft.column] = evaluator.evaluate(soft.mark);
+    return marked;
 }
 
 Value value_on_insert(const Request& request, Evaluator& evaluator, const InputRow& input,
                       int column) {
-    if (request.touched.has(column))
-        return touch_value(request, evaluator, input, column);
-    bool is_given = input.given->has(column);
-    if (is_given && !request.merged.has(column))
-        return input.row[column];
-
-    Expr* expression = request.table.columns[column].default_value;
-    Value initial = expression != nullptr ? evaluator.evaluate(expression) : null_value;
-    return is_given ? patched(request, input, column, initial, nullptr) : initial;
+    if (!input.given->has(column) && !request.following_changes.has(column)) {
+        Expr* expression = request.table.columns[column].default_value;
+        return expression != nullptr ? evaluator.evaluate(expression) : null_value;
+    }
+    const ColumnRule& rule = request.rules[column];
+    return rule.kind->on_insert != nullptr
+               ? rule.kind->on_insert({request.table, evaluator, rule, input.row[column], nullptr})
+               : input.row[column];
 }
 
 Decision decide_insert(const Request& request, Evaluator& evaluator, const InputRow& input) {
@@ -131,8 +165,13 @@ Decision decide_insert(const Request& request, Evaluator& evaluator, const Input
                 errdetail("No row matches, and the column is GENERATED ALWAYS."),
                 errhint("Leave the field out of new rows, or use skip_nulls if it is null."));
 
-    Decision decision = {Action::inserted, *input.given | request.touched, input.row};
-    if (request.merged.empty() && request.touched.empty())
+    Decision decision = {
+        .action = input.deletes ? Action::deleted : Action::inserted,
+        .write = Write::insert_row,
+        .row = input.row,
+        .written = *input.given | request.following_changes,
+    };
+    if (!decision.written.overlaps(request.computed_on_insert))
         return decision;
 
     decision.row = copy_row(input.row);
@@ -141,34 +180,24 @@ Decision decide_insert(const Request& request, Evaluator& evaluator, const Input
     return decision;
 }
 
-Decision decide_update(const Request& request, Evaluator& evaluator, const InputRow& input,
-                       const Match& stored) {
-    check_set_once(request, input, stored);
-    Decision decision = {Action::stale, {}, stored.row};
-    if (is_stale(request, input, stored.row))
+Decision decide_on_match(const Request& request, Evaluator& evaluator, const ColumnFilter& only_if,
+                         const InputRow& input, const Match& match) {
+    Assert(match.next == nullptr);
+    Decision decision = {Action::unchanged, Write::none, match.row, &match};
+    if (!only_if.passes(match.row)) {
+        decision.action = Action::skipped;
         return decision;
-
-    auto write = [&](int column, Value value) {
-        if (decision.written.empty())
-            decision.row = copy_row(stored.row);
-        decision.written.add(column);
-        decision.row[column] = value;
-    };
-
-    for (int column : *input.given) {
-        if (request.kept.has(column) || request.touched.has(column))
-            continue;
-        Value old = stored.row[column];
-        Value value = request.merged.has(column) ? patched(request, input, column, old, &stored)
-                                                 : input.row[column];
-        if (!request.table.columns[column].storage.same_image(old, value))
-            write(column, value);
     }
 
-    decision.action = decision.written.empty() ? Action::unchanged : Action::updated;
-    if (decision.action == Action::updated)
-        for (int column : request.touched)
-            write(column, touch_value(request, evaluator, input, column));
+    MatchDecider decider(request, evaluator, input, match, decision);
+    if (!input.deletes)
+        decider.check_stored();
+    if (decider.is_stale())
+        decision.action = Action::stale;
+    else if (input.deletes)
+        decider.decide_delete();
+    else
+        decider.decide_update();
     return decision;
 }
 

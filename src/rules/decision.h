@@ -1,47 +1,79 @@
-// What an input makes of a row: a new one, or the one that it matched.
+// What an input makes of the table: of the row that it matches, or of there being none.
 #pragma once
 
-#include "pg/evaluator.h"
+#include "rules/column_filter.h"
 #include "rules/match.h"
 
 namespace article_upsert {
 
+// What the caller is told.
 enum class Action : uint8 {
     inserted,
     updated,
+    deleted,
     unchanged,
     stale,
     skipped,
+    unmatched,
     rejected,
 };
 
-inline constexpr std::array action_names = {"inserted", "updated", "unchanged",
-                                            "stale",    "skipped", "rejected"};
+inline constexpr std::array action_names = {"inserted", "updated", "deleted",   "unchanged",
+                                            "stale",    "skipped", "unmatched", "rejected"};
 
 inline const char* action_name(Action action) {
     return action_names[static_cast<size_t>(action)];
 }
 
+// The statement that brings an action about. With soft_delete, any of them can be a delete.
+enum class Write : uint8 {
+    none,
+    insert_row,
+    update_row,
+    delete_row,
+};
+
+// What is to become of one input and, once that is carried out, what became of it.
 struct Decision {
-    Action action;
-    ColumnSet written;
-    Row row; // as it is to stand, in the columns that were read or written
+    Action action = Action::rejected;
+    Write write = Write::none;
+    Row row = {}; // as it is to stand, in the columns that were read or written; empty if none is
+    const Match* match = nullptr;     // the row before; several only for a key conflict
+    const ErrorData* error = nullptr; // why the input is rejected
+    ColumnSet written = {};
+
+    static Decision rejection(const ErrorData* error, const Match* matches) {
+        return {.action = Action::rejected, .match = matches, .error = error};
+    }
+
+    // For a write that a BEFORE ROW trigger has cancelled.
+    Decision cancelled() const {
+        return {Action::skipped, Write::none, match != nullptr ? match->row : Row(), match};
+    }
 };
 
 // Refuses an input that is wrong whatever the table holds.
-void check_input(const Request& request, const InputRow& input);
+void check_input(const Request& request, Evaluator& evaluator, const InputRow& input);
+
+// Whether the input becomes a row if it matches none.
+inline bool may_insert(const Request& request, const InputRow& input) {
+    return input.deletes ? request.inserts_deletes() : request.inserts;
+}
+
+// The input itself, or for a delete the same with the soft_delete column set.
+InputRow input_to_insert(const Request& request, Evaluator& evaluator, const InputRow& input);
 
 // What an insert would put in a column that is not generated, its default included.
 Value value_on_insert(const Request& request, Evaluator& evaluator, const InputRow& input,
                       int column);
 
+// Takes the result of input_to_insert.
 Decision decide_insert(const Request& request, Evaluator& evaluator, const InputRow& input);
 
-// Updated, unchanged or stale.
-Decision decide_update(const Request& request, Evaluator& evaluator, const InputRow& input,
-                       const Match& stored);
+Decision decide_on_match(const Request& request, Evaluator& evaluator, const ColumnFilter& only_if,
+                         const InputRow& input, const Match& match);
 
-// A cheap forecast of whether decide_update would write one of these columns.
+// A cheap forecast of whether decide_on_match would write one of these columns.
 bool may_change(const Request& request, const InputRow& input, Row stored,
                 const ColumnSet& columns);
 

@@ -5,12 +5,6 @@
 namespace article_upsert {
 namespace {
 
-bool find_member(JsonbContainer* object, std::string_view key, JsonbValue* value) {
-    return object != nullptr &&
-           getKeyJsonValueFromContainer(object, key.data(), static_cast<int>(key.size()), value) !=
-               nullptr;
-}
-
 void add_merged(JsonBuilder& result, JsonbContainer* document, JsonbContainer* patch) {
     check_stack_depth();
     result.begin_object();

@@ -1,40 +1,82 @@
 #include "rules/request.h"
 
 #include "catalog/names.h"
+#include "pg/spelling.h"
 
 namespace article_upsert {
 namespace {
 
+using enum RuleKind::Trait;
+
 bool is_star(const char* name) {
-    return strcmp(name, "*") == 0;
+    return strcmp(name, star) == 0;
 }
 
-// Gives each column to one option at most.
-class OptionReader {
-public:
-    explicit OptionReader(const Table& table)
-        : table_(table), owners_(make_array<const char*>(table.width())) {}
+const RuleKind& require_rule_kind(const RuleChoice& choice) {
+    if (const RuleKind* kind = find_rule_kind(choice.rule))
+        return *kind;
 
-    ColumnSet claim(const char* option, Names names, bool skip_star = false) {
-        ColumnSet columns;
-        for (const char* name : names) {
-            if (skip_star && is_star(name))
-                continue;
-            int column = require_column(table_, name, option);
-            if (owners_[column] != nullptr && !columns.has(column))
-                contradiction(column, owners_[column], option);
-            owners_[column] = option;
-            columns.add(column);
+    Vector<const char*> names;
+    for (const RuleKind* kind : rule_kinds())
+        names.push_back(kind->name);
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("unknown rule \"%s\" for column \"%s\"", choice.rule, choice.column),
+            errhint("%s", choices_hint(choice.rule, elements(names))));
+}
+
+// Works out the rule or other role of each column. A column can have only one.
+class RuleResolver {
+public:
+    RuleResolver(Request& request, const RequestOptions& options)
+        : request_(request), table_(request.table), options_(options),
+          roles_(make_array<const char*>(table_.width())),
+          kinds_(make_array(table_.width(), rule_kinds().front())) {
+        for (const Key& key : request.keys()) {
+            key_values_ |= key.sources;
+            read_by_keys_ |= key.reach;
         }
-        return columns;
+        if (!request.choice.updates_primary_key)
+            request.kept = table_.primary_key;
     }
 
-    void forbid(const ColumnSet& columns, const char* option) const {
-        if (!columns.empty())
-            contradiction(columns.first(), option, owners_[columns.first()]);
+    void resolve() {
+        const RuleKind* rest = nullptr;
+        for (const RuleChoice& choice : options_.columns) {
+            const RuleKind& kind = require_rule_kind(choice);
+            if (is_star(choice.column) && (!options_.is_positional() || kind.has(never_updates)))
+                rest = &kind;
+            else
+                choose_rule(choice.column, kind);
+        }
+        resolve_version();
+        if (options_.soft_delete != nullptr)
+            resolve_soft_delete(claim(options_.soft_delete, "soft_delete"));
+
+        if (rest != nullptr && options_.is_positional())
+            keep_every_column();
+        else if (rest != nullptr)
+            choose_rule_for_rest(*rest);
+
+        request_.rules = make_array<ColumnRule>(table_.width());
+        for (int column : table_.live)
+            add_rule(column, *kinds_[column]);
+        request_.not_as_given |= request_.kept;
     }
 
 private:
+    int claim(const char* name, const char* role, const char* where = nullptr) {
+        int column = require_column(table_, name, where != nullptr ? where : role);
+        if (roles_[column] != nullptr && strcmp(roles_[column], role) != 0)
+            contradiction(column, roles_[column], role);
+        roles_[column] = role;
+        return column;
+    }
+
+    void forbid(int column, const ColumnSet& columns, const char* what) const {
+        if (columns.has(column))
+            contradiction(column, what, roles_[column]);
+    }
+
     [[noreturn]] void contradiction(int column, const char* first, const char* second) const {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("column \"%s\" cannot be in both %s and %s", table_.column_name(column),
@@ -42,73 +84,128 @@ private:
                 errhint("Take it out of one of them."));
     }
 
+    void choose_rule(const char* name, const RuleKind& kind) {
+        if (kind.has(drops_field) && find_column(table_, name) == no_column) {
+            request_.ignored_fields.push_back(pstrdup(name));
+            return;
+        }
+        const char* where = options_.is_positional() ? kind.name : "columns";
+        // To say "replace" only exempts a column from "*", so it leaves room for a role.
+        if (&kind == rule_kinds().front()) {
+            replaced_.add(require_column(table_, name, where));
+            return;
+        }
+
+        int column = claim(name, kind.name, where);
+        kinds_[column] = &kind;
+        if (kind.has(not_in_key_values)) {
+            forbid(column, kind.has(not_read_by_keys) ? read_by_keys_ : key_values_, "keys");
+            forbid(column, request_.kept, "the primary key");
+        }
+    }
+
+    // The columns that identify a row get the rule only if they could still do so.
+    void choose_rule_for_rest(const RuleKind& kind) {
+        ColumnSet rest = table_.live - table_.generated - replaced_;
+        if (kind.has(not_in_key_values) || kind.has(inserts_over_default))
+            rest = rest - request_.identifying;
+        if (kind.has(drops_field))
+            rest = table_.live - replaced_ - read_by_keys_;
+        for (int column : rest)
+            if (roles_[column] == nullptr)
+                kinds_[column] = &kind;
+        request_.ignores_other_fields = kind.has(drops_field);
+    }
+
+    // insert_only => '{*}' means all columns, and not the rest: other rules then apply to inserts.
+    void keep_every_column() {
+        for (int column : table_.live)
+            if (kinds_[column]->check_stored != nullptr || request_.version_columns.has(column))
+                contradiction(column, "insert_only", roles_[column]);
+        request_.kept = table_.live;
+    }
+
+    void resolve_version() {
+        request_.ties_are_stale = options_.ties == Ties::stale;
+        if (request_.ties_are_stale && options_.version.empty())
+            ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                    errmsg("option \"ties\" needs option \"version\""),
+                    errhint("Name the columns that tell which input is newer."));
+
+        for (const char* name : options_.version) {
+            int column = claim(name, "version");
+            Oid type = table_.columns[column].base.type;
+            Oid order = lookup_type_cache(type, TYPECACHE_CMP_PROC)->cmp_proc;
+            if (!OidIsValid(order))
+                ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+                        errmsg("column \"%s\" cannot be a version", name),
+                        errdetail("Values of type %s have no order.", format_type_be(type)));
+            forbid(column, request_.kept, "the primary key");
+            if (!request_.version_columns.has(column))
+                request_.version.push_back({column, order});
+            request_.version_columns.add(column);
+        }
+    }
+
+    void resolve_soft_delete(int column) {
+        forbid(column, key_values_, "keys");
+        forbid(column, request_.kept, "the primary key");
+        Oid type = table_.columns[column].base.type;
+        if ((type != BOOLOID && type != TIMESTAMPTZOID && type != TIMESTAMPOID) ||
+            table_.generated.has(column))
+            ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+                    errmsg("column \"%s\" cannot mark deleted rows", table_.column_name(column)),
+                    errhint("soft_delete takes a boolean or timestamp column that is not "
+                            "generated."));
+
+        request_.soft_delete =
+            type == BOOLOID
+                ? SoftDelete{column, reinterpret_cast<Expr*>(makeBoolConst(true, false)),
+                             value_of(BoolGetDatum(false))}
+                : SoftDelete{column, now_for_column(table_, column), null_value};
+    }
+
+    void require_repeatable(int column, const RuleKind& kind) const {
+        if (options_.function == upsert_sync_function &&
+            (kind.has(accumulates) || kind.is_stale != nullptr))
+            ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                    errmsg("upsert_sync cannot use rule \"%s\" for column \"%s\"", kind.name,
+                           table_.column_name(column)),
+                    errdetail("A sync that runs twice must do nothing the second time."),
+                    errhint("Use upsert, or send the value that the column is to have."));
+        if (kind.has(accumulates) && !request_.version.empty() && !request_.ties_are_stale)
+            ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                    errmsg("rule \"%s\" for column \"%s\" would apply a redelivered input twice",
+                           kind.name, table_.column_name(column)),
+                    errhint("With \"version\", also pass \"ties\": \"stale\"."));
+    }
+
+    void add_rule(int column, const RuleKind& kind) {
+        require_repeatable(column, kind);
+        request_.rules[column] = bind_rule(table_, column, kind);
+
+        auto note = [&](ColumnSet& set, bool belongs) {
+            if (belongs)
+                set.add(column);
+        };
+        note(request_.kept, kind.has(never_updates));
+        note(request_.not_as_given, kind.on_update != nullptr);
+        note(request_.computed_on_insert, kind.on_insert != nullptr);
+        note(request_.inserted_over_default, kind.has(inserts_over_default));
+        note(request_.following_changes, kind.has(follows_changes));
+        note(request_.checked, kind.check_input != nullptr || kind.check_stored != nullptr ||
+                                   kind.is_stale != nullptr);
+    }
+
+    Request& request_;
     const Table& table_;
-    std::span<const char*> owners_;
+    const RequestOptions& options_;
+    std::span<const char*> roles_;     // by column: the rule or option that has claimed it
+    std::span<const RuleKind*> kinds_; // by column
+    ColumnSet replaced_;
+    ColumnSet key_values_;
+    ColumnSet read_by_keys_;
 };
-
-void require_jsonb(const Table& table, int column) {
-    if (table.columns[column].base.type != JSONBOID)
-        ereport(
-            ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-            errmsg("cannot merge into column \"%s\" of table \"%s\"", table.column_name(column),
-                   table.name),
-            errdetail("Its type is %s, not jsonb.", format_type_be(table.columns[column].type)));
-}
-
-Expr* now_for(const Table& table, int column) {
-    const Column& described = table.columns[column];
-    FuncExpr* now =
-        makeFuncExpr(F_NOW, TIMESTAMPTZOID, NIL, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
-    // NULL if the type cannot hold a time: then every input must bring its own value.
-    return reinterpret_cast<Expr*>(
-        coerce_to_target_type(nullptr, reinterpret_cast<Node*>(now), TIMESTAMPTZOID, described.type,
-                              described.typmod, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1));
-}
-
-Oid order_of(const Table& table, int column) {
-    Oid type = table.columns[column].base.type;
-    Oid function = lookup_type_cache(type, TYPECACHE_CMP_PROC)->cmp_proc;
-    if (!OidIsValid(function))
-        ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-                errmsg("column \"%s\" cannot be a version", table.column_name(column)),
-                errdetail("Values of type %s have no order.", format_type_be(type)));
-    return function;
-}
-
-void resolve_write_rules(Request& request, const Options& options) {
-    const Table& table = request.table;
-    OptionReader reader(table);
-
-    request.kept = reader.claim("insert_only", options.insert_only, true);
-    request.set_once = reader.claim("set_once", options.set_once);
-    request.deep_merged = reader.claim("merge", options.merge);
-    request.merged = request.deep_merged | reader.claim("merge_shallow", options.merge_shallow);
-    request.touched = reader.claim("touch", options.touch);
-    ColumnSet versioned;
-    if (options.version != nullptr) {
-        versioned = reader.claim("version", {&options.version, 1});
-        request.version = versioned.first();
-        request.version_order = order_of(table, request.version);
-    }
-
-    for (const Key& key : request.keys())
-        reader.forbid(key.sources & request.touched, "keys");
-    if (std::any_of(options.insert_only.begin(), options.insert_only.end(), is_star)) {
-        reader.forbid(request.set_once | versioned, "insert_only");
-        request.kept = table.live;
-    }
-    if (!request.choice.updates_primary_key) {
-        reader.forbid(table.primary_key & (versioned | request.touched), "the primary key");
-        request.kept |= table.primary_key;
-    }
-    request.not_as_given = request.kept | request.merged | request.touched;
-
-    for (int column : request.merged)
-        require_jsonb(table, column);
-    request.touch_values = make_array<Expr*>(table.width());
-    for (int column : request.touched)
-        request.touch_values[column] = now_for(table, column);
-}
 
 void summarize_keys(Request& request) {
     const Table& table = request.table;
@@ -131,38 +228,56 @@ void summarize_keys(Request& request) {
             request.otherwise_unique |= index.reach;
 }
 
-TupleDesc make_record_type(const Request& request, const ColumnSet& columns) {
+TupleDesc make_record_type(const Table& table, const ColumnSet& columns) {
     TupleDesc type = CreateTemplateTupleDesc(columns.size());
     for (AttrNumber number = 1; int column : columns) {
-        const Column& described = request.table.columns[column];
+        const Column& described = table.columns[column];
         TupleDescInitEntry(type, number++, described.name.data(), described.type, described.typmod,
                            0);
     }
     return BlessTupleDesc(type);
 }
 
-void resolve_results(Request& request, Names names) {
+void resolve_results(Request& request, const RequestOptions& options) {
     const Table& table = request.table;
-    for (const char* name : names)
-        request.recorded |= is_star(name)
-                                ? table.live
-                                : ColumnSet::of(require_column(table, name, "return_columns"));
+    const char* where = options.is_positional() ? "return_columns" : "returning";
+    for (const char* name : options.returning)
+        request.returned |=
+            is_star(name) ? table.live : ColumnSet::of(require_column(table, name, where));
 
-    request.reported = request.recorded;
+    request.reported = request.returned;
+    if (!options.is_positional()) {
+        request.compared = table.rewrites_rows ? table.live : table.generated;
+        return;
+    }
     if (table.id_column() != no_column)
         request.reported.add(table.id_column());
-    if (!request.recorded.empty())
-        request.record_type = make_record_type(request, request.recorded);
+    if (!request.returned.empty())
+        request.record_type = make_record_type(table, request.returned);
+}
+
+ColumnSet columns_always_read(const Request& request, const RequestOptions& options) {
+    ColumnSet read = request.identifying | request.reported | request.compared;
+    if (!options.is_positional())
+        read |= request.following_changes;
+    if (request.soft_delete.is_used())
+        read.add(request.soft_delete.column);
+    // A set has to notice a trigger that changes one of these.
+    if (request.table.rewrites_rows)
+        read |= request.otherwise_unique;
+    return read;
 }
 
 } // namespace
 
-const Request* resolve_request(const Table& table, KeyChoice choice, const Options& options) {
+const Request* resolve_request(const Table& table, KeyChoice choice,
+                               const RequestOptions& options) {
     auto* request = make<Request>(table, std::move(choice));
+    request->inserts = options.insert;
     summarize_keys(*request);
-    resolve_write_rules(*request, options);
-    resolve_results(*request, options.return_columns);
-
+    RuleResolver(*request, options).resolve();
+    resolve_results(*request, options);
+    request->always_read = columns_always_read(*request, options);
     return request;
 }
 

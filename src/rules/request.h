@@ -2,65 +2,77 @@
 #pragma once
 
 #include "catalog/key.h"
+#include "rules/column_rule.h"
+#include "rules/options.h"
 
 namespace article_upsert {
 
-using Names = std::span<const char* const>;
+struct VersionColumn {
+    int column;
+    Oid order; // a B-tree comparison function
+};
 
-// The options as the caller wrote them.
-struct Options {
-    Names insert_only = {};
-    Names set_once = {};
-    Names merge = {};
-    Names merge_shallow = {};
-    Names touch = {};
-    const char* version = nullptr;
-    Names return_columns = {};
+// The column that marks a row as deleted.
+struct SoftDelete {
+    int column = no_column;
+    Expr* mark = nullptr;       // true, or now()
+    Value no_mark = null_value; // false, or NULL
+
+    bool is_used() const { return column != no_column; }
+    bool is_marked(Row row) const {
+        return !row[column].isnull && (no_mark.isnull || DatumGetBool(row[column].value));
+    }
 };
 
 struct Request {
     const Table& table;
     KeyChoice choice;
 
-    ColumnSet kept = {}; // never changed by an update
-    ColumnSet set_once = {};
-    ColumnSet deep_merged = {};
-    ColumnSet merged = {}; // in either way
-    ColumnSet touched = {};
-    std::span<Expr*> touch_values = {}; // by column: now(), as the column's type
-    int version = no_column;
-    Oid version_order = InvalidOid; // a B-tree comparison function
+    std::span<ColumnRule> rules = {}; // by column
+    Vector<VersionColumn> version = {};
+    bool ties_are_stale = false;
+    bool inserts = true;
+    SoftDelete soft_delete = {};
+    Vector<const char*> ignored_fields = {}; // those with the rule "ignore" that are no columns
+    bool ignores_other_fields = false;
 
-    ColumnSet recorded = {};     // what "record" holds
-    ColumnSet reported = {};     // those, and the id
-    ColumnSet identifying = {};  // the primary key and all that keys read
-    ColumnSet not_as_given = {}; // an update may leave in these something else than the input
-    // What is read by unique indexes that are not among the keys.
-    ColumnSet otherwise_unique = {};
-    KeySet single_row_keys = {};  // see Key::finds_one_row
-    KeySet unprotected_keys = {}; // see Key::stops_races
+    // What follows from the rules, as sets.
+    ColumnSet kept = {};               // never changed by an update
+    ColumnSet not_as_given = {};       // an update may leave something else here than the input
+    ColumnSet computed_on_insert = {}; // an insert may
+    ColumnSet inserted_over_default = {};
+    ColumnSet following_changes = {}; // see RuleKind::follows_changes
+    ColumnSet checked = {};           // their rules can refuse an input or find it stale
+    ColumnSet version_columns = {};
 
-    TupleDesc record_type = nullptr; // NULL if nothing is recorded
+    // What follows from the keys.
+    ColumnSet identifying = {};      // the primary key and all that keys read
+    ColumnSet otherwise_unique = {}; // all that the other unique indexes read
+    KeySet single_row_keys = {};     // see Key::finds_one_row
+    KeySet unprotected_keys = {};    // see Key::stops_races
+
+    // What the results need.
+    ColumnSet returned = {}; // the columns that the caller asks for
+    ColumnSet reported = {}; // those, and the id where the result has one
+    ColumnSet compared = {}; // an update may change these unasked, which "changed" has to show
+    TupleDesc record_type = nullptr; // of the returned columns, where the result has them as JSON
+
+    ColumnSet always_read = {}; // of a matched row, besides the input's columns
+
+    // Whether a delete that matches nothing leaves a marked row, which no late event can revive.
+    bool inserts_deletes() const { return inserts && soft_delete.is_used() && !version.empty(); }
 
     std::span<const Key> keys() const { return {choice.keys.data(), choice.keys.size()}; }
-
-    // A patch is not the document, so a domain's constraints do not apply to it.
-    SqlType type_of_input(int column) const {
-        const Column& described = table.columns[column];
-        return merged.has(column) ? described.base : SqlType{described.type, described.typmod};
-    }
-
-    // The columns of a stored row that are needed to apply an input with these fields.
-    ColumnSet needed_for(const ColumnSet& given) const { return given | reported | identifying; }
 };
 
 // One input, typed. Columns that it does not give are NULL in the row.
 struct InputRow {
     Row row;
     const ColumnSet* given;
+    bool deletes = false;
 };
 
 // The result is in the current memory context.
-const Request* resolve_request(const Table& table, KeyChoice choice, const Options& options);
+const Request* resolve_request(const Table& table, KeyChoice choice, const RequestOptions& options);
 
 } // namespace article_upsert

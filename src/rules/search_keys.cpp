@@ -12,14 +12,17 @@ public:
         : request_(request), table_(request.table), evaluator_(evaluator), input_(input) {}
 
     bool is_given(int column) const {
-        return input_.given->has(column) && !request_.not_as_given.has(column);
+        return input_.given->has(column) && !request_.computed_on_insert.has(column);
     }
 
     bool needs_volatile_default(const ColumnSet& sources) const {
-        if (!sources.overlaps(table_.with_volatile_default))
-            return false;
-        ColumnSet defaulted = (sources - *input_.given) | (sources & request_.merged);
-        return defaulted.overlaps(table_.with_volatile_default);
+        return needs_default(sources, table_.with_volatile_default);
+    }
+
+    bool needs_default(const ColumnSet& sources, const ColumnSet& among) const {
+        return sources.overlaps(among) &&
+               ((sources - *input_.given) | (sources & request_.inserted_over_default))
+                   .overlaps(among);
     }
 
     Value part(const KeyPart& part) {
@@ -57,15 +60,24 @@ private:
     ColumnSet known_;
 };
 
+// A batch hashes and compares a value many times, and must count its real size.
+Value detoasted(const KeyPart& part, Value value) {
+    return value.isnull || part.storage.length != -1
+               ? value
+               : value_of(PointerGetDatum(PG_DETOAST_DATUM_PACKED(value.value)));
+}
+
 // The predicate comes first, as it may guard an expression against values that it cannot take.
-bool compute_key(const Key& key, const InputRow& input, NewRow& row, Row parts) {
+// An input that cannot be inserted need not satisfy it: it may be about to move its row out.
+bool compute_key(const Request& request, const Key& key, const InputRow& input, NewRow& row,
+                 Row parts) {
     for (const Condition& condition : key.predicate)
-        if (input.given->includes(condition.sources) &&
+        if (request.inserts && input.given->includes(condition.sources) &&
             !row.needs_volatile_default(condition.sources) && !row.satisfies(condition))
             return false;
 
     for (int number = key.first_part; const KeyPart& part : key.parts) {
-        Value value = parts[number++] = row.part(part);
+        Value value = parts[number++] = detoasted(part, row.part(part));
         if (value.isnull && !key.nulls_not_distinct)
             return false;
     }
@@ -90,6 +102,36 @@ bool asks_for_fresh_key(const Request& request, const InputRow& input, const New
     return is_fresh;
 }
 
+const char* unfindable_hint(const Request& request, const SearchKeys& search, NewRow& row) {
+    const Table& table = request.table;
+    for (int number = 0; const Key& key : request.keys()) {
+        if (search.unknown.has(number++))
+            continue;
+        for (const Condition& condition : key.predicate)
+            if (!row.needs_volatile_default(condition.sources) && !row.satisfies(condition))
+                return psprintf("Index \"%s\" holds only rows where %s. Give a key that covers the "
+                                "new row too.",
+                                key.name,
+                                deparse_expression(reinterpret_cast<Node*>(condition.expression),
+                                                   deparse_context_for(table.name, table.oid),
+                                                   false, false));
+    }
+    return "Give a value for every column of at least one key.";
+}
+
+Row with_generated_columns(const Table& table, Evaluator& evaluator, const Key& key, Row row) {
+    if (!key.reach.overlaps(table.generated))
+        return row;
+    Row whole = copy_row(row);
+    for (int column : key.reach& table.generated)
+        whole[column] = evaluator.evaluate(table.columns[column].default_value, whole);
+    return whole;
+}
+
+Value part_of_row(Evaluator& evaluator, const KeyPart& part, Row row) {
+    return part.column != no_column ? row[part.column] : evaluator.evaluate(part.expression, row);
+}
+
 } // namespace
 
 SearchKeys make_search_keys(const Request& request, Evaluator& evaluator, const InputRow& input) {
@@ -99,8 +141,9 @@ SearchKeys make_search_keys(const Request& request, Evaluator& evaluator, const 
     for (int number = 0; const Key& key : request.keys()) {
         if (!key.sources.overlaps(*input.given) || row.needs_volatile_default(key.sources))
             search.unknown.add(number);
-        else if (compute_key(key, input, row, search.parts))
+        else if (compute_key(request, key, input, row, search.parts))
             search.used.add(number);
+        search.may_go_stale |= row.needs_default(key.sources, request.table.with_querying_default);
         number++;
     }
     return search;
@@ -135,6 +178,7 @@ void require_findable(const Request& request, Evaluator& evaluator, const InputR
     if (asks_for_fresh_key(request, input, row))
         return;
 
+    const char* hint = unfindable_hint(request, search, row);
     StringInfo keys = makeStringInfo();
     for (const Key& key : request.keys())
         appendStringInfo(keys, "%s(%s)", keys->len > 0 ? ", " : "", key_label(request.table, key));
@@ -143,23 +187,38 @@ void require_findable(const Request& request, Evaluator& evaluator, const InputR
             errdetail("Each key is missing, holds a null, or has a partial index that leaves the "
                       "row out: %s.",
                       keys->data),
-            errhint("Give a value for every column of at least one key."),
-            error_table(request.table));
+            errhint("%s", hint), error_table(request.table));
+}
+
+bool is_same_search(const Request& request, const SearchKeys& a, const SearchKeys& b) {
+    for (int number : a.used) {
+        const Key& key = request.keys()[number];
+        for (int i = key.first_part; i < key.end_part(); i++)
+            if (!key.parts[i - key.first_part].storage.same_image(a.parts[i], b.parts[i]))
+                return false;
+    }
+    return a.used == b.used;
 }
 
 bool has_searched_values(const Request& request, Evaluator& evaluator, const SearchKeys& search,
-                         const Key& key, Row updated) {
-    const Table& table = request.table;
-    Row row = copy_row(updated);
-    for (int column : key.columns)
-        if (table.generated.has(column))
-            row[column] = evaluator.evaluate(table.columns[column].default_value, row);
-
+                         const Key& key, Row row) {
+    row = with_generated_columns(request.table, evaluator, key, row);
     for (int number = key.first_part; const KeyPart& part : key.parts)
-        if (!part.storage.same_image(evaluator.evaluate(part.expression, row),
-                                     search.parts[number++]))
+        if (!part.storage.same_image(part_of_row(evaluator, part, row), search.parts[number++]))
             return false;
     return true;
+}
+
+bool can_be_found(const Request& request, Evaluator& evaluator, const Key& key, Row row) {
+    row = with_generated_columns(request.table, evaluator, key, row);
+    for (const Condition& condition : key.predicate)
+        if (Value holds = evaluator.evaluate(condition.expression, row);
+            holds.isnull || !DatumGetBool(holds.value))
+            return false;
+    return key.nulls_not_distinct ||
+           std::none_of(key.parts.begin(), key.parts.end(), [&](const KeyPart& part) {
+               return part_of_row(evaluator, part, row).isnull;
+           });
 }
 
 } // namespace article_upsert

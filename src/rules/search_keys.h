@@ -9,7 +9,9 @@ namespace article_upsert {
 struct SearchKeys {
     KeySet used;
     KeySet unknown; // the input says too little to compute them
-    Row parts;      // of the sought keys; see Key::first_part
+    Row parts;      // the values of the used keys; see Key::first_part
+    // One of them is a default that may come out differently once the table has changed.
+    bool may_go_stale = false;
 };
 
 SearchKeys make_search_keys(const Request& request, Evaluator& evaluator, const InputRow& input);
@@ -25,8 +27,16 @@ PartSet null_parts(const Request& request, const SearchKeys& search, const KeySe
 void require_findable(const Request& request, Evaluator& evaluator, const InputRow& input,
                       const SearchKeys& search);
 
-// Whether an updated row has, in this key, just the values that were sought.
+bool is_same_search(const Request& request, const SearchKeys& a, const SearchKeys& b);
+
+// The next two take a row that has all the columns that the key reads, or those that they are
+// generated from.
+
+// Whether the row has, in this key, just the values that were searched for.
 bool has_searched_values(const Request& request, Evaluator& evaluator, const SearchKeys& search,
-                         const Key& key, Row updated);
+                         const Key& key, Row row);
+
+// Whether some search by this key could find the row.
+bool can_be_found(const Request& request, Evaluator& evaluator, const Key& key, Row row);
 
 } // namespace article_upsert

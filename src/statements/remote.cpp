@@ -29,7 +29,8 @@ void run_remotely(const Statement& statement, FunctionRef<void()> execute) {
     // If a write fails on two copies, Citus can roll the second back only to the savepoint that
     // was made last. After a rollback to an earlier one, the next statement hangs.
     bool writes_copies =
-        statement.table->routing_column == no_column && !statement.kind.written.empty();
+        statement.table->routing_column == no_column &&
+        (!statement.kind.written.empty() || statement.kind.command == Command::delete_row);
     with_settings(
         {
             {"plan_cache_mode", "auto"}, // most generic plans cannot be routed

@@ -34,6 +34,8 @@ public:
             return insert(" ON CONFLICT DO NOTHING");
         case Command::update:
             return update();
+        case Command::delete_row:
+            return delete_row();
         }
         pg_unreachable();
     }
@@ -154,6 +156,14 @@ private:
 
         return psprintf("UPDATE %s SET %s%s WHERE %s%s", target(), assignments.text(),
                         kind_.for_set ? psprintf(" FROM %s", set()) : "", condition, results);
+    }
+
+    // DELETE FROM ONLY s.t AS upsert_target WHERE ctid = $1
+    // DELETE FROM ONLY s.t AS upsert_target USING incoming AS i WHERE ctid = i.p1 AND xmin = i.p2
+    const char* delete_row() {
+        const char* condition = is_given_row();
+        return psprintf("DELETE FROM %s%s WHERE %s", target(),
+                        kind_.for_set ? psprintf(" USING %s", set()) : "", condition);
     }
 
     const char* target() const {

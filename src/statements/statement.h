@@ -16,6 +16,7 @@ enum class Command : uint8 {
     insert,               // this and all that follow write
     insert_do_nothing,    // ON CONFLICT DO NOTHING
     update,
+    delete_row,
 };
 
 inline bool is_write(Command command) {

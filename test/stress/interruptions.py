@@ -110,7 +110,9 @@ class Trial:
             verdict, undisturbed = "rejected", self.without_row(struck[0])
             del outcome[struck[0] - 1]
         else:
-            assert fault != "cancel", self.described(where, "the cancel was lost")
+            # A session learns which statement to try first, so a batch may take fewer steps.
+            is_reached = steps[0] < int(scalar(self.connection, "SELECT last_value FROM steps"))
+            assert fault != "cancel" or not is_reached, self.described(where, "the cancel was lost")
             verdict = "overcome"
         difference = first_difference(undisturbed, outcome)
         assert not difference, self.described(where, verdict, f"expected: {difference[0]}",

@@ -1,10 +1,10 @@
 # Two batches that take the same rows in opposite orders, through different keys, so that neither
-# queues behind the other. The trigger makes them go row by row, and parks each after its first.
-# The victim of the deadlock starts again, unseen by its caller.
+# queues behind the other. The foreign key makes them go row by row, and the trigger parks each
+# after its first. The victim of the deadlock starts again, unseen by its caller.
 
 setup
 {
-  CREATE TABLE t (k int PRIMARY KEY, u int UNIQUE, doc jsonb, gate int);
+  CREATE TABLE t (k int PRIMARY KEY, u int UNIQUE, doc jsonb, gate int, parent int REFERENCES t);
   CREATE FUNCTION park() RETURNS trigger LANGUAGE plpgsql
     AS $$ BEGIN PERFORM pg_advisory_xact_lock_shared(NEW.gate); RETURN NEW; END $$;
   CREATE TRIGGER park AFTER INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION park();

@@ -1,0 +1,17 @@
+// Reads the keys and options of the functions that take any table.
+#pragma once
+
+#include "rules/options.h"
+
+namespace article_upsert {
+
+// All those functions begin with the target, the input and the keys.
+inline constexpr int target_argument = 0;
+inline constexpr int input_argument = 1;
+
+Options read_options(FunctionCallInfo fcinfo, Function function);
+
+// Bytes that are equal only for equal RequestOptions.
+std::string_view request_signature(const Options& options);
+
+} // namespace article_upsert

@@ -1,0 +1,76 @@
+#include "api/typed_result.h"
+
+#include "api/any_table.h"
+
+namespace article_upsert {
+
+// Working it out from the function's OUT parameters would take a good part of a call.
+TupleDesc typed_result_type(Oid row_type) {
+    const std::array<std::pair<const char*, Oid>, 6> columns = {{
+        {"ord", INT8OID},
+        {"action", TEXTOID},
+        {"new", row_type},
+        {"old", row_type},
+        {"changed", TEXTARRAYOID},
+        {"error", JSONBOID},
+    }};
+    TupleDesc type = CreateTemplateTupleDesc(static_cast<int>(columns.size()));
+    for (AttrNumber number = 1; auto [name, column_type] : columns)
+        TupleDescInitEntry(type, number++, name, column_type, -1, 0);
+    return type;
+}
+
+HeapTuple TypedPacker::pack(int64 position, const Decision& decision, const RawRow* input) const {
+    std::array values = {
+        position > 0 ? value_of(Int64GetDatum(position)) : null_value,
+        value_of(CStringGetTextDatum(action_name(decision.action))),
+        shown(decision.row),
+        old_row(decision),
+        decision.action == Action::updated ? changed_columns(decision) : null_value,
+        error_object(request_.table, decision, input),
+    };
+    return form_tuple(type_, values);
+}
+
+// Making a record fetches its toasted values, so those that nobody asked for must be left out.
+Value TypedPacker::shown(Row row) const {
+    if (row.empty() || request_.returned.empty())
+        return null_value;
+    Row returned = make_null_row(row.size());
+    for (int column : request_.returned)
+        returned[column] = row[column];
+    return value_of(make_record(request_.table.row_type, returned));
+}
+
+Value TypedPacker::old_row(const Decision& decision) const {
+    if (decision.match == nullptr || decision.match->next != nullptr)
+        return null_value;
+    switch (decision.action) {
+    case Action::updated:
+    case Action::deleted:
+    case Action::rejected:
+        return shown(decision.match->row);
+    case Action::inserted:
+    case Action::unchanged:
+    case Action::stale:
+    case Action::skipped:
+    case Action::unmatched:
+        return null_value;
+    }
+    pg_unreachable();
+}
+
+Value TypedPacker::changed_columns(const Decision& decision) const {
+    const Table& table = request_.table;
+    ColumnSet candidates = decision.written | request_.compared;
+    std::span<Datum> names = make_array<Datum>(candidates.size());
+    int count = 0;
+    for (int column : candidates)
+        if (!table.columns[column].storage.same_image(decision.match->row[column],
+                                                      decision.row[column]))
+            names[count++] = CStringGetTextDatum(table.column_name(column));
+    return value_of(
+        PointerGetDatum(construct_array(names.data(), count, TEXTOID, -1, false, TYPALIGN_INT)));
+}
+
+} // namespace article_upsert

@@ -1,0 +1,28 @@
+// The result rows of upsert and upsert_sync: (ord, action, new, old, changed, error).
+#pragma once
+
+#include "input/raw_row.h"
+#include "rules/decision.h"
+
+namespace article_upsert {
+
+// Takes the target's row type.
+TupleDesc typed_result_type(Oid row_type);
+
+class TypedPacker {
+public:
+    TypedPacker(const Request& request, TupleDesc type) : request_(request), type_(type) {}
+
+    // Position 0 is for a row that no input stands for.
+    HeapTuple pack(int64 position, const Decision& decision, const RawRow* input) const;
+
+private:
+    Value shown(Row row) const;
+    Value old_row(const Decision& decision) const;
+    Value changed_columns(const Decision& decision) const;
+
+    const Request& request_;
+    TupleDesc type_;
+};
+
+} // namespace article_upsert

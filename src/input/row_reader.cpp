@@ -1,0 +1,192 @@
+#include "input/row_reader.h"
+
+#include "catalog/names.h"
+#include "pg/errors.h"
+#include "pg/json.h"
+
+namespace article_upsert {
+namespace {
+
+[[noreturn]] void report_not_an_object(const JsonbValue& value, const Options& options) {
+    const char* hint = value.type == jbvString   ? encoded_twice_hint
+                       : value.type != jbvBinary ? nullptr
+                       : options.is_positional()
+                           ? "upsert_row takes one object, and upsert_rows an array of objects."
+                           : "Send one object, or one flat array of objects.";
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("a row must be a JSON object, not a JSON %s", json_type_name(value)),
+            hint != nullptr ? errhint("%s", hint) : 0);
+}
+
+void add_once(const Table& table, ColumnSet& columns, int column) {
+    if (columns.has(column))
+        ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+                errmsg("two fields give a value for column \"%s\"", table.column_name(column)),
+                errhint("Leave one of them out, or rename it."));
+    columns.add(column);
+}
+
+} // namespace
+
+struct RowReader::TupleLayout {
+    TupleDesc type;
+    std::span<FieldMap::Meaning> meanings; // by field
+    std::span<Conversion*> conversions;    // by column
+    std::span<Conversion*> marker_texts;   // by marker
+};
+
+RowReader::RowReader(const Request& request, const Options& options)
+    : request_(request), table_(request.table), options_(options), map_(request, options),
+      fields_(ContextAllocator<FieldValue>().allocate(table_.width()), table_.width()),
+      json_conversions_(make_array<JsonConversion*>(table_.width())) {}
+
+void RowReader::check_type(TupleDesc type, const char* where) {
+    layout_of(type, where);
+}
+
+InputRow RowReader::read(const RawRow& raw, int& failed_column) {
+    failed_column = no_column;
+    auto* given = make<ColumnSet>();
+    const TupleLayout* layout =
+        raw.form == RawRow::Form::tuple ? &layout_of(raw.tuple.type, "data") : nullptr;
+    bool deletes = layout != nullptr ? find_tuple_fields(raw.tuple, *layout, *given)
+                                     : find_json_fields(raw.to_jsonb(), *given);
+
+    InputRow input = {make_null_row(table_.width()), given, deletes};
+    if (deletes)
+        *given = *given & used_by_delete();
+
+    auto show_column = [&] {
+        errcontext("value for column \"%s\"", table_.column_name(failed_column));
+    };
+    with_error_context(show_column, [&] {
+        for (int column : *given) {
+            failed_column = column;
+            input.row[column] = layout != nullptr
+                                    ? (*layout->conversions[column])(fields_[column].typed)
+                                    : json_conversion(column)(fields_[column].json);
+        }
+    });
+    failed_column = no_column;
+    return input;
+}
+
+// A change stream often fills the other fields of a delete with nulls that no column would take.
+ColumnSet RowReader::used_by_delete() const {
+    ColumnSet used = request_.version_columns | request_.following_changes;
+    for (const Key& key : request_.keys())
+        used |= key.reach;
+    if (request_.inserts_deletes())
+        used = table_.live;
+    used = used - table_.generated;
+    return request_.soft_delete.is_used() ? used - ColumnSet::of(request_.soft_delete.column)
+                                          : used;
+}
+
+bool RowReader::find_json_fields(const JsonbValue& object, ColumnSet& given) {
+    if (json_object(object) == nullptr)
+        report_not_an_object(object, options_);
+
+    int marks = 0;
+    for_each_member(json_object(object), [&](std::string_view name, const JsonbValue& value) {
+        auto [column, marker] = map_.resolve(name, "data");
+        if (marker != FieldMap::no_marker && value.type != jbvBinary)
+            marks += map_.marks_delete(marker, marker_text(value));
+        if (column == no_column || (options_.skip_nulls && value.type == jbvNull))
+            return;
+        add_once(table_, given, column);
+        fields_[column].json = value;
+    });
+    return marks > 0 && marks >= map_.marker_count();
+}
+
+bool RowReader::find_tuple_fields(const RawRow::Tuple& tuple, const TupleLayout& layout,
+                                  ColumnSet& given) {
+    Row values = deform_tuple(tuple.type, tuple.data);
+    int marks = 0;
+    for (size_t field = 0; field < values.size(); field++) {
+        auto [column, marker] = layout.meanings[field];
+        if (marker != FieldMap::no_marker) {
+            Value mark = (*layout.marker_texts[marker])(values[field]);
+            marks +=
+                map_.marks_delete(marker, mark.isnull ? nullptr : TextDatumGetCString(mark.value));
+        }
+        if (column == no_column || (options_.skip_nulls && values[field].isnull))
+            continue;
+        given.add(column);
+        fields_[column].typed = values[field];
+    }
+    pfree(values.data());
+    return marks > 0 && marks >= map_.marker_count();
+}
+
+const RowReader::TupleLayout& RowReader::layout_of(TupleDesc type, const char* where) {
+    for (const TupleLayout* layout : layouts_)
+        if (layout->type == type)
+            return *layout;
+    layouts_.push_back(in_context(context_, [&] { return make_layout(type, where); }));
+    return *layouts_.back();
+}
+
+const RowReader::TupleLayout* RowReader::make_layout(TupleDesc type, const char* where) const {
+    // With unknown_fields, a row of nothing but f1, f2 and so on would pass for an empty one.
+    if (!options_.is_positional() && type->natts > 0 &&
+        strcmp(NameStr(TupleDescAttr(type, 0)->attname), "f1") == 0 && !map_.is_column("f1"))
+        ereport(
+            ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+            errmsg("the fields of the record have no names"),
+            errdetail("Fields go to columns by name, and ROW(...) calls them f1, f2 and so on."),
+            errhint("Pass a row of a subquery: (SELECT q FROM (SELECT 1 AS id, 'x' AS name) "
+                    "q)."));
+
+    auto* layout = make<TupleLayout>(type, make_array<FieldMap::Meaning>(type->natts),
+                                     make_array<Conversion*>(table_.width()),
+                                     make_array<Conversion*>(map_.marker_count()));
+    ColumnSet columns;
+    for (int field = 0; field < type->natts; field++) {
+        Form_pg_attribute attribute = TupleDescAttr(type, field);
+        if (attribute->attisdropped)
+            continue;
+        const char* name = NameStr(attribute->attname);
+        SqlType source = {attribute->atttypid, attribute->atttypmod};
+        auto [column, marker] = layout->meanings[field] = map_.resolve(name, where);
+
+        if (marker != FieldMap::no_marker)
+            layout->marker_texts[marker] = make<Conversion>(name, source, SqlType{TEXTOID, -1});
+        if (column != no_column) {
+            add_once(table_, columns, column);
+            layout->conversions[column] = make<Conversion>(table_.column_name(column), source,
+                                                           request_.rules[column].input_type);
+        }
+    }
+    return layout;
+}
+
+JsonConversion& RowReader::json_conversion(int column) {
+    JsonConversion*& conversion = json_conversions_[column];
+    if (conversion == nullptr)
+        conversion = in_context(context_, [&] {
+            return make<JsonConversion>(table_.column_name(column),
+                                        request_.rules[column].input_type);
+        });
+    return *conversion;
+}
+
+bool is_reading_fault(const ErrorData& error, int failed_column) {
+    if (failed_column != no_column)
+        return !is_interruption(error);
+    return is_row_fault(error) || error.sqlerrcode == ERRCODE_UNDEFINED_COLUMN ||
+           error.sqlerrcode == ERRCODE_DUPLICATE_COLUMN;
+}
+
+void name_failed_column(ErrorData& error, const Table& table, int failed_column) {
+    if (failed_column == no_column)
+        return;
+    const char* name = psprintf("\"%s\"", table.column_name(failed_column));
+    if (error.detail == nullptr)
+        error.detail = psprintf("The value is for column %s.", name);
+    else if (strstr(error.message, name) == nullptr && strstr(error.detail, name) == nullptr)
+        error.detail = psprintf("%s The value is for column %s.", error.detail, name);
+}
+
+} // namespace article_upsert

@@ -1,0 +1,31 @@
+// A test of a row: each of some columns must hold one of some values.
+#pragma once
+
+#include "catalog/table.h"
+
+namespace article_upsert {
+
+class ColumnFilter {
+public:
+    // The values are of the column's base type. A NULL among them stands for IS NULL.
+    void require(const Table& table, int column, std::span<const Value> values);
+
+    const ColumnSet& columns() const { return columns_; }
+
+    bool passes(Row row) const;
+
+private:
+    struct Requirement {
+        int column;
+        const Column* described;
+        FmgrInfo* equality; // NULL if the type has none
+        std::span<const Value> values;
+
+        bool is_equal(Value a, Value b) const;
+    };
+
+    Vector<Requirement> requirements_;
+    ColumnSet columns_;
+};
+
+} // namespace article_upsert

@@ -1,0 +1,76 @@
+// The rules that say what an input's value does to a column.
+#pragma once
+
+#include "catalog/table.h"
+#include "pg/evaluator.h"
+
+namespace article_upsert {
+
+struct Match;
+struct RuleKind;
+
+// The rule of one column, bound to its type.
+struct ColumnRule {
+    const RuleKind* kind;
+    int column;
+    SqlType input_type;
+    Oid function = InvalidOid;  // for the kind's own use
+    Expr* expression = nullptr; // likewise
+};
+
+// What a rule is given to work on.
+struct RuleCall {
+    const Table& table;
+    Evaluator& evaluator;
+    const ColumnRule& rule;
+    Value input; // NULL if the input lacks the field
+    const Match* match;
+
+    const Column& column() const { return table.columns[rule.column]; }
+    const char* column_name() const { return table.column_name(rule.column); }
+    Value stored() const; // only if there is a match
+};
+
+struct RuleKind {
+    enum Trait : unsigned {
+        // The input is not the value to be stored, so a domain's constraints do not apply to it.
+        takes_operand = 1 << 0,
+        // It is written with each insert and each real change, and is never a change itself.
+        follows_changes = 1 << 1,
+        never_updates = 1 << 2,
+        drops_field = 1 << 3,
+        inserts_over_default = 1 << 4,
+        // Applying the same input again changes the row again.
+        accumulates = 1 << 5,
+        // Refused on a column that makes up the value of a key.
+        not_in_key_values = 1 << 6,
+        // Refused on those, and on one that the predicate of a key reads.
+        not_read_by_keys = not_in_key_values | 1 << 7,
+    };
+
+    const char* name;
+    unsigned traits = 0;
+
+    // Each of these may be missing. The input's value is then written as it is.
+    void (*bind)(const Table&, ColumnRule&) = nullptr; // also refuses a type that does not fit
+    void (*check_input)(const RuleCall&) = nullptr;    // whatever the table holds
+    void (*check_stored)(const RuleCall&) = nullptr;
+    bool (*is_stale)(const RuleCall&) = nullptr;
+    Value (*on_insert)(const RuleCall&) = nullptr;
+    Value (*on_update)(const RuleCall&) = nullptr;
+
+    bool has(Trait trait) const { return (traits & trait) == trait; }
+};
+
+// The first is "replace", the rule of a column for which none is chosen.
+std::span<const RuleKind* const> rule_kinds();
+
+// NULL if there is none of that name.
+const RuleKind* find_rule_kind(std::string_view name);
+
+ColumnRule bind_rule(const Table& table, int column, const RuleKind& kind);
+
+// now() as a value of the column, or NULL if its type cannot hold a time.
+Expr* now_for_column(const Table& table, int column);
+
+} // namespace article_upsert

@@ -1,0 +1,27 @@
+// Joins lists. A list is a one-dimensional array or a jsonb array; SQL NULL and JSON null are none.
+#pragma once
+
+#include "pg/row.h"
+
+namespace article_upsert {
+
+struct ListType {
+    Oid type;
+    Oid element_order; // only unite_lists needs these two
+    Oid collation;
+};
+
+bool is_list_type(Oid type);
+
+// The B-tree comparison function of the type's elements, or InvalidOid.
+Oid element_order(Oid type);
+
+// For a value that cannot be joined, such as "a JSON object". Otherwise NULL.
+const char* what_list_is_instead(ListType type, Value list);
+
+Value append_lists(ListType type, Value stored, Value input);
+
+// Appends the elements that are neither in the stored list nor earlier in the input.
+Value unite_lists(ListType type, Value stored, Value input);
+
+} // namespace article_upsert

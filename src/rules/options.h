@@ -1,0 +1,88 @@
+// A call's keys and options as the caller wrote them, before they meet a table. The manual's
+// reference says what each means, and api/options.cpp reads them.
+#pragma once
+
+#include "pg/memory.h"
+
+namespace article_upsert {
+
+using Names = std::span<const char* const>;
+
+inline constexpr const char* star = "*";
+
+// The SQL functions that take options. Each is one bit, so that an option can name several.
+enum Function : unsigned {
+    upsert_row_function = 1 << 0,
+    upsert_rows_function = 1 << 1,
+    upsert_from_function = 1 << 2,
+    upsert_function = 1 << 3,
+    upsert_sync_function = 1 << 4,
+};
+
+inline constexpr unsigned with_positional_options =
+    upsert_row_function | upsert_rows_function | upsert_from_function;
+inline constexpr unsigned with_json_options = upsert_function | upsert_sync_function;
+
+enum class Ties : uint8 {
+    apply,
+    stale,
+};
+constexpr std::array<const char*, 2> value_names(Ties /*unused*/) {
+    return {"apply", "stale"};
+}
+
+enum class UnknownFields : uint8 {
+    error,
+    ignore,
+};
+constexpr std::array<const char*, 2> value_names(UnknownFields /*unused*/) {
+    return {"error", "ignore"};
+}
+
+enum class Results : uint8 {
+    all,
+    changes,
+};
+constexpr std::array<const char*, 2> value_names(Results /*unused*/) {
+    return {"all", "changes"};
+}
+
+// A number of rows.
+struct RowLimit {
+    static constexpr int64 none = -1;
+    int64 rows;
+};
+
+struct RuleChoice {
+    const char* column;
+    const char* rule;
+};
+
+// The options that a Request is resolved from. Calls that agree in them share one.
+struct RequestOptions {
+    Function function = upsert_row_function;
+    Names keys = {};
+    Vector<RuleChoice> columns = {};
+    Names version = {};
+    Ties ties = Ties::apply;
+    bool insert = true;
+    const char* soft_delete = nullptr;
+    Names returning = {&star, 1};
+
+    bool is_positional() const { return (function & with_positional_options) != 0; }
+};
+
+// With those that each call applies for itself. An object is NULL unless the option is given.
+struct Options : RequestOptions {
+    JsonbContainer* only_if = nullptr;
+    JsonbContainer* delete_when = nullptr;
+    JsonbContainer* rename = nullptr;
+    UnknownFields unknown_fields = UnknownFields::error;
+    bool skip_nulls = false;
+    RowLimit max_rejects = {0};
+    Names order_by = {};
+    Results results = Results::all;
+    bool lock_unchanged = true;
+};
+
+} // namespace article_upsert

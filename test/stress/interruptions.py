@@ -75,13 +75,14 @@ class Trial:
     connection: psycopg.Connection
     case: Case
     outcomes: Counter
+    next_step: int = 0  # the first that the last batch to succeed did not come to
 
     def run(self, random: Random, all_faults: bool, most_steps: int) -> None:
         effects = self.effects()
         reply, undisturbed = self.attempt(self.case)
         assert not reply.code, self.described(reply.message)
         self.outcomes.update(self.effects() - effects)
-        steps = range(1, int(scalar(self.connection, "SELECT last_value FROM steps")))
+        steps = range(1, self.next_step)
         for step in sorted(random.sample(steps, min(len(steps), most_steps))):
             self.outcomes["steps"] += 1
             some = [random.choice(["deadlock", "40P01"]), random.choice(list(FAULTS))]
@@ -111,7 +112,7 @@ class Trial:
             del outcome[struck[0] - 1]
         else:
             # A session learns which statement to try first, so a batch may take fewer steps.
-            is_reached = steps[0] < int(scalar(self.connection, "SELECT last_value FROM steps"))
+            is_reached = steps[0] < self.next_step
             assert fault != "cancel" or not is_reached, self.described(where, "the cancel was lost")
             verdict = "overcome"
         difference = first_difference(undisturbed, outcome)
@@ -133,6 +134,7 @@ class Trial:
         outcome = []
         if not reply.code:
             assert [int(row[0]) for row in reply.rows] == list(range(1, len(case.rows) + 1))
+            self.next_step = int(scalar(connection, "SELECT last_value FROM steps"))
             must(connection, tripwires.DISARM)
             self.outcomes["set-based" if scalar(connection, WROTE_A_SET) == "t"
                           else "row by row"] += bool(fault)

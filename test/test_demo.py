@@ -10,16 +10,19 @@ Stored:  {0}
 """
 
 
+def rows_with(text, output):
+    return [" ".join(line.split()) for line in output.splitlines() if text in line]
+
+
 class DemoTest(DatabaseTest):
     def test_demo(self):
         output = subprocess.run(SCRIPTS / "demo", env=self.database.env, text=True, check=True,
                                 stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
-        _, either_key, race, first_race, sync = output.split("\n=== ")
+        _, either_key, race, first_race, login, sync = output.split("\n=== ")
 
         stored = ["1 | feed-101 | blue-notes | Blue notes",
                   "2 | feed-202 | green-notes | Green notes"]
-        rows = [" ".join(line.split()) for line in either_key.splitlines() if "| feed-" in line]
-        self.assertEqual(rows, [
+        self.assertEqual(rows_with("| feed-", either_key), [
             *stored,
             "3 | feed-303 | amber-notes | Amber notes | inserted",
             "1 | feed-101 | blue-revised | Blue notes | updated",
@@ -32,5 +35,11 @@ class DemoTest(DatabaseTest):
                                   '"assignmentDeadlineFormat": "date"}'), race)
         self.assertIn(RACE.format('{"signageDesign": "dark", "assignmentDeadlineFormat": "date"}'),
                       first_race)
+
+        self.assertEqual(rows_with("@example.com", login), [
+            "inserted | 1 | | ann@example.com | 1 | 2026-03-01 09:00:00 |",
+            "updated | 1 | sso-7 | ann@example.com | 2 | 2026-03-03 09:00:00"
+            " | {sso_id,logins,last_seen}",
+            "updated | 1 | sso-7 | ann.b@example.com | 3 | 2026-03-03 09:00:00 | {email,logins}"])
 
         self.assertRegex(sync, r"rejects.csv:\nline,.*\n10,C1,dan@example.test,.*,23U01,")

@@ -11,6 +11,8 @@ class BehaviourTest(DatabaseTest):
         for behaviour in group:
             with self.subTest(behaviour.name):
                 outcomes = batches.check(self.connection, scaled(2), Lively(behaviour))
+                outcomes += batches.check(self.connection, scaled(1),
+                                          Lively(behaviour, through_upsert=True))
                 if IS_USUAL_RUN:
                     self.assertGreater(outcomes[behaviour.name], 0, "it never had an effect")
 

@@ -13,9 +13,9 @@ CALL = """SELECT action FROM upsert_rows('u',
 
 class InterruptionTest(DatabaseTest):
     def test_a_fault_at_every_step(self):
-        outcomes = interruptions.check(self.database, tripwires.LAYOUTS, scaled(2),
-                                       all_faults=False)
-        wanted = {behaviour.name for layout in tripwires.LAYOUTS for behaviour in layout.behaviours}
+        layouts = tripwires.LAYOUTS + tripwires.UPSERT_LAYOUTS
+        outcomes = interruptions.check(self.database, layouts, scaled(1), all_faults=False)
+        wanted = {behaviour.name for layout in layouts for behaviour in layout.behaviours}
         wanted |= {"set-based", "row by row", "deadlock overcome", "40P01 overcome",
                    "23505 overcome", "23505 rejected", "23505 failed", "40001 failed",
                    "cancel failed"}

@@ -1,10 +1,11 @@
-"""upsert_row against a model, and batches against upsert_row."""
+"""One-row calls against a model, and batches against one-row calls."""
 
-from stress import batch_cases, batches, puzzles, single_calls
+from stress import batch_cases, batches, puzzles, single_calls, steps
 from stress.settings import IS_USUAL_RUN, scaled
 from support import DatabaseTest
 
 ACTIONS = {"inserted", "updated", "unchanged", "stale"}
+UPSERT_ACTIONS = ACTIONS | {"skipped", "deleted", "unmatched"}
 REFUSALS = {"23U01", "23U02", "22004", "23502", "23505", "23514", "22P02", "22001", "42703"}
 
 
@@ -14,8 +15,19 @@ class ModelTest(DatabaseTest):
             self.assertLessEqual(wanted, set(+outcomes))
 
     def test_single_calls_do_what_the_model_does(self):
-        outcomes = single_calls.check(self.connection, tables=scaled(100))
+        outcomes = single_calls.check(self.connection, scaled(100), steps.upsert_row_steps)
         self.assertReached(outcomes, ACTIONS | REFUSALS)
+
+    def test_calls_of_upsert_do_what_the_model_does(self):
+        outcomes = single_calls.check(self.connection, scaled(60), steps.upsert_steps)
+        self.assertReached(outcomes, UPSERT_ACTIONS | REFUSALS)
+
+    def test_batches_of_upsert_equal_single_calls(self):
+        tiny, small = map(batch_cases.through_upsert, (batch_cases.TINY, batch_cases.SMALL))
+        outcomes = batches.check(self.connection, scaled(25), tiny)
+        outcomes += batches.check(self.connection, scaled(50), small)
+        self.assertReached(outcomes, UPSERT_ACTIONS | {"over max_rejects"})
+        self.assertGreater(outcomes["set-based"], outcomes["batches"] / 20)
 
     def test_sparse_batches_equal_single_calls(self):
         outcomes = batches.check(self.connection, scaled(100), puzzles.cases)

@@ -5,10 +5,11 @@ from random import Random
 from typing import NamedTuple
 
 from .behaviours import AUDITS, SUPPORT, SUPPORT_ROWS, Behaviour
-from .calls import BAD_VALUES, Call, RowSource, random_call
+from .calls import Call, RowSource, random_call
 from .client import json_literal, quoted
-from .forms import Form, values
+from .forms import JSON_FORMS, Form, values
 from .tables import KEY_COLUMNS, Row, Table, random_table
+from .upsert_calls import UpsertRowSource, random_upsert_call, with_rule_columns
 
 
 class Profile(NamedTuple):
@@ -17,6 +18,7 @@ class Profile(NamedTuple):
     spreads: tuple[float, ...] = (1, 4, 50)  # values for a key, per row of the batch
     quirks: float = 1  # multiplies the share of defaults, partial indexes and omitted keys
     padding: int = 0  # bytes added to each document
+    through_upsert: bool = False
 
     def __call__(self, random: Random, server_version: int) -> list["Case"]:
         generator = Generator(random, self, server_version)
@@ -29,6 +31,11 @@ SMALL = Profile(range(2, 80), 4)
 # A chunk ends after 16,384 rows or 12 MB.
 LONG = Profile(range(16400, 18000))
 WIDE = Profile(range(35, 45), padding=400_000)
+
+
+def through_upsert(profile: Profile) -> Profile:
+    return profile._replace(through_upsert=True)
+
 
 TRIGGER = """CREATE FUNCTION fire() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {} END $$;
 CREATE TRIGGER fire {} INSERT OR UPDATE ON t FOR EACH {} EXECUTE FUNCTION fire()"""
@@ -110,10 +117,16 @@ class Generator:
         self.size = random.choice(profile.sizes)
         self.padding = profile.padding
         table = random_table(random, server_version, profile.quirks)
-        call = random_call(random, table)
-        call.options.setdefault("return_columns", ["*"])
+        self.through_upsert = profile.through_upsert
+        if self.through_upsert:
+            table = with_rule_columns(random, table)
+            call = random_upsert_call(random, table)
+        else:
+            call = random_call(random, table)
+            call.options.setdefault("return_columns", ["*"])
         spread = max(round(self.size * random.choice(profile.spreads)), 2)
-        self.source = RowSource(random, table, spread, 0, profile.quirks)
+        source_class = UpsertRowSource if self.through_upsert else RowSource
+        self.source = source_class(random, table, spread, 0, profile.quirks)
 
         fields = [name for name, column in table.columns.items() if not column.doubles]
         count = random.choice([0, self.size // 2, self.size // 2, self.size, self.size])
@@ -144,14 +157,13 @@ class Generator:
             rows = [row | {"doc": {random.choice("pqr"): "x" * self.padding}} for row in rows]
             shapes = [list(dict.fromkeys([*shapes[0], "doc"]))]
 
-        form = Form()
+        form = Form(random.choice(JSON_FORMS)) if self.through_upsert else Form()
         if from_table and shapes[0]:
             rows = [{name: row[name] for name in shapes[0]} for row in rows]
-            types = {name: "text" if name in BAD_VALUES and source.bad_share
-                     or random.random() < 0.3 else case.table.columns[name].type
-                     for name in shapes[0]}
-            form = Form("table", types)
-        return replace(case, rows=rows, form=form,
+            types = source.field_types(shapes[0], rows, case.table)
+            kind = random.choice(["table", "records"]) if self.through_upsert else "table"
+            form = Form(kind, case.call.renamed(types))
+        return replace(case, rows=[case.call.renamed(row) for row in rows], form=form,
                        most_violations=random.choice([0, 0, 0, 1, 1, None]),
                        spare_rejects=random.choice([None, None, None, 0, 0, 0, 0, -1]))
 
@@ -161,7 +173,8 @@ def random_extra(random: Random, table: Table) -> str:
     if not table.partitioned_by:
         extras += UNPARTITIONED_EXTRAS
         if table.columns["a"].type == table.columns["b"].type:
-            extras.append("ALTER TABLE t ADD UNIQUE (a), ADD FOREIGN KEY (b) REFERENCES t (a)")
+            extras.append("ALTER TABLE t ADD UNIQUE (a), ADD FOREIGN KEY (b) REFERENCES t (a)"
+                          + random.choice(["", " ON DELETE CASCADE", " ON DELETE SET NULL"]))
     return random.choice(extras)
 
 

@@ -8,7 +8,7 @@ to the tables of SUPPORT, which are compared like t itself.
 from dataclasses import dataclass
 
 SUPPORT = """CREATE TABLE audit (entry jsonb);
-CREATE TABLE totals (series int PRIMARY KEY, total int CHECK (total BETWEEN -3 AND 3));
+CREATE TABLE totals (series int PRIMARY KEY, total int CHECK (total BETWEEN -2 AND 3));
 INSERT INTO totals VALUES (0, 0), (1, 0);
 CREATE FUNCTION noted(counter regclass, happened boolean DEFAULT true) RETURNS boolean
   RETURN CASE WHEN happened THEN nextval(counter) > 0 ELSE false END;
@@ -152,8 +152,8 @@ STATEMENT_TRIGGERS = [
     Behaviour("ranks_first", statement_trigger(f"BEFORE {ALL_WRITES}", RANK_ALL)),
     Behaviour("evict", statement_trigger("BEFORE INSERT", write(
         "DELETE FROM t WHERE id IN (SELECT id FROM t ORDER BY id DESC OFFSET 3)"))),
-    Behaviour("budget", statement_trigger(f"AFTER {WRITES}", refuse(
-        "(SELECT count(*) FILTER (WHERE flag) > count(*) / 2 FROM t)", "23514"))),
+    Behaviour("forbidden_sum", statement_trigger(f"AFTER {WRITES}", refuse(
+        "(SELECT sum(amount) % 4 = 0 FROM t)", "23514"))),
     Behaviour("count_children", statement_trigger("AFTER INSERT", write(
         "UPDATE t SET edits = edits + (SELECT count(*) FROM added WHERE parent = t.id)"
         " WHERE id IN (SELECT parent FROM added)"), "REFERENCING NEW TABLE AS added")),
@@ -188,14 +188,14 @@ ROW_TRIGGERS = [
         FROM upsert_rows('t', jsonb_build_array(jsonb_build_object('id', NEW.id + 1, 'amount', 1),
                                                 jsonb_build_object('id', NEW.id + 2)), '{id}');""",
                                       when=f"NEW.amount = 2 AND {OUTERMOST}")),
-    Behaviour("change_key", trigger(f"BEFORE {WRITES}", assign("code", "'c' || NEW.id % 3"),
-                                    when="NEW.amount = 1"), key="code"),
+    Behaviour("change_key", trigger(f"BEFORE {WRITES}", assign("code", "'c' || NEW.id + 1"),
+                                    when="NEW.amount < 3"), key="code"),
     Behaviour("change_id", trigger(f"BEFORE {WRITES}", assign("id", "NEW.id + 1"),
-                                   when=f"NEW.amount = 1 AND {OUTERMOST}"), key="id"),
-    Behaviour("change_unique", trigger(f"BEFORE {WRITES}", assign("no", "NEW.amount"),
-                                       when="NEW.flag")),
+                                   when=f"NEW.amount < 2 AND {OUTERMOST}"), key="id"),
+    Behaviour("change_unique", trigger(f"BEFORE {WRITES}", assign("no", "NEW.id + 2"),
+                                       when="NEW.flag"), key="series,no"),
     Behaviour("keep_key", trigger("BEFORE UPDATE", assign("code", "OLD.code")), key="code"),
-    Behaviour("fill_key", trigger("BEFORE INSERT", assign("code", "'c' || NEW.id"),
+    Behaviour("fill_key", trigger("BEFORE INSERT", assign("code", "'c' || NEW.id + 1"),
                                   when="NEW.code IS NULL"), key="code"),
     Behaviour("cancel_some", trigger(
         f"BEFORE {ALL_WRITES}", "IF EFFECT(coalesce(NEW.amount, OLD.amount) = 2) THEN"
@@ -251,10 +251,10 @@ EXPRESSIONS = [
         "RETURN NOT EFFECT((SELECT count(*) FROM t WHERE series = wanted AND flag) > 1);"))),
     Behaviour("writing_check", check("nullif(parent, id)", "VOLATILE", ADD_PARENT)),
     Behaviour("subquery_policy", policy(
-        "FOR INSERT WITH CHECK (NOT EFFECT(flag AND parent NOT IN (SELECT id FROM t)))"),
+        "FOR INSERT WITH CHECK (NOT EFFECT(flag AND (SELECT count(*) FROM t WHERE flag) > 2))"),
         needs_role=True),
     Behaviour("hiding_policy", function("(wanted int) RETURNS boolean", "STABLE", (
-        "RETURN NOT EFFECT(EXISTS (SELECT FROM t WHERE parent = wanted AND flag));"))
+        "RETURN NOT EFFECT(EXISTS (SELECT FROM t WHERE id = wanted + 1 AND flag));"))
         + policy("USING (NAME(id)) WITH CHECK (true)"), needs_role=True),
     Behaviour("writing_policy", function("(wanted int) RETURNS boolean", "VOLATILE", ADD_PARENT)
               + policy("FOR INSERT WITH CHECK (NAME(nullif(parent, id)))"), needs_role=True)]

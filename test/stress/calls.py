@@ -10,6 +10,7 @@ from .tables import FORBIDDEN_AMOUNT, KEY_COLUMNS, Column, Row, Table
 
 BAD_VALUES = {"amount": [FORBIDDEN_AMOUNT, "many"], "name": ["too long"], "doc": [[1], None],
               "revision": [None], "nmae": ["x"]}
+RULE_OPTIONS = ("insert_only", "set_once", "merge", "merge_shallow", "touch")
 
 
 @dataclass
@@ -37,11 +38,25 @@ class Call:
             return f"upsert_from('t', {arguments}, order_by => 'line')"
         return f"upsert_rows('t', {arguments})"
 
+    def upsert_options(self) -> dict[str, Any]:
+        """The options with which upsert would do the same."""
+        rules = {name: rule for rule in RULE_OPTIONS for name in self.options.get(rule, ())}
+        return self.options | {"columns": rules}
+
+    def deletes(self, row: Row) -> bool:
+        return any(row.get(field) == value
+                   for field, value in self.options.get("delete_when", {}).items())
+
+    def renamed(self, row: Row) -> Row:
+        """Names the values by their fields instead of their columns."""
+        return row
+
     def setting(self) -> str:
         return f"SET article_upsert.locking = '{self.locking}';\n"
 
 
-def random_call(random: Random, table: Table) -> Call:
+def random_keys(random: Random, table: Table) -> tuple[list[str], str]:
+    """Returns the keys, and the way of locking."""
     indexes = random.sample(table.indexes, random.randint(1, len(table.indexes)))
     keys = list(dict.fromkeys(index.name if random.random() < 0.2 else ",".join(index.columns)
                               for index in indexes))
@@ -50,7 +65,11 @@ def random_call(random: Random, table: Table) -> Call:
     locking = "table" if random.random() < 0.1 else "row"
     if locking == "table" and keys != ["*"] and random.random() < 0.5:
         keys.append("amount")
+    return keys, locking
 
+
+def random_call(random: Random, table: Table) -> Call:
+    keys, locking = random_keys(random, table)
     # Options that name the same column may contradict each other, so each has its own.
     free = random.sample([*KEY_COLUMNS, "amount", "name", "price"], 4)
     if "id" in table.columns and random.random() < 0.2:
@@ -72,6 +91,8 @@ def random_call(random: Random, table: Table) -> Call:
 @dataclass
 class RowSource:
     """Makes inputs that keep meeting each other: `spread` is the number of values for a key."""
+
+    BAD_VALUES = BAD_VALUES
 
     random: Random
     table: Table
@@ -101,9 +122,17 @@ class RowSource:
         row = {name: like[name] if name in like and random.random() < loyalty else self.value(name)
                for name in fields}
         if random.random() < self.bad_share:
-            name = random.choice(list(BAD_VALUES))
-            row[name] = random.choice(BAD_VALUES[name])
+            name = random.choice(list(self.BAD_VALUES))
+            row[name] = random.choice(self.BAD_VALUES[name])
         return row
+
+    def field_types(self, fields: list[str], rows: list[Row], table: Table) -> dict[str, str]:
+        """For a typed source of these rows. A bad value can only be staged as text."""
+        return {name: "text" if any(row[name] in self.BAD_VALUES.get(name, ()) for row in rows)
+                else self.field_type(name, table) for name in fields}
+
+    def field_type(self, name: str, table: Table) -> str:
+        return "text" if self.random.random() < 0.3 else table.columns[name].type
 
     def value(self, name: str) -> Any:
         random = self.random

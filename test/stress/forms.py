@@ -13,10 +13,12 @@ JSON_FORMS = ("unknown", "jsonb", "json", "text", "varchar")
 
 @dataclass(frozen=True)
 class Form:
-    """One of JSON_FORMS; or "table" or "records", whose fields have the `types` given."""
+    """One of JSON_FORMS; "table" or "records", whose fields have the `types` given; or "calls",
+    for one statement that makes a single call for each row."""
 
     name: str = "unknown"
     types: dict[str, str] | None = None
+    bare: bool = False  # the only row comes by itself, not in an array
 
     def staging(self, rows: list[Row]) -> str:
         """What must run before the call. The rows are stored in reverse, to show a lost order."""
@@ -33,12 +35,10 @@ class Form:
             return "'stage'::regclass"
         if self.name == "records":
             fields = ", ".join(map(quoted, self.types))
-            return f"ARRAY(SELECT q FROM (SELECT {fields} FROM stage ORDER BY line) AS q)"
-        return json_argument(rows, self.name)
-
-
-def json_argument(data: Any, form: str) -> str:
-    return json_literal(data) + f"::{form}" * (form != "unknown")
+            query = f"(SELECT q FROM (SELECT {fields} FROM stage ORDER BY line) AS q)"
+            return query if self.bare else f"ARRAY{query}"
+        cast = "" if self.name == "unknown" else f"::{self.name}"
+        return json_literal(rows[0] if self.bare else rows) + cast
 
 
 def values(row: Row, types: dict[str, str]) -> str:

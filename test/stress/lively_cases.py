@@ -10,6 +10,7 @@ from .behaviours import ORDINARY, Behaviour
 from .calls import Call
 from .forms import Form
 from .tables import Column, Index, Row, Table
+from .upsert_calls import UpsertCall
 
 BATCHES_PER_TABLE = 12
 
@@ -19,6 +20,7 @@ COLUMNS = [Column("id", "int", not_null=True), Column("code", "text"),
            Column("rank", "int"), Column("edits", "int", default=0), Column("stamp", "timestamptz")]
 INDEXES = {"id": Index("t_pkey", ("id",), primary=True), "code": Index("by_code", ("code",)),
            "series,no": Index("by_number", ("series", "no"))}
+TYPES = {"op": "text"} | {column.name: column.type for column in COLUMNS}
 # How often an input has each field.
 SHARES = {"id": 0.95, "code": 0.6, "series": 0.7, "no": 0.25, "parent": 0.6, "amount": 0.85,
           "flag": 0.7, "note": 0.4}
@@ -30,6 +32,7 @@ class Lively:
 
     behaviour: Behaviour
     companions: Sequence[Behaviour] = tuple(ORDINARY)
+    through_upsert: bool = False
 
     def __call__(self, random: Random, _server_version: int) -> list[Case]:
         random = Random(f"{self.behaviour.name} {random.random()}")
@@ -37,6 +40,8 @@ class Lively:
         if self.companions and random.random() < 0.4:
             behaviours = list(dict.fromkeys([*behaviours, random.choice(self.companions)]))
         table, call = table_and_call(random, self.behaviour.key)
+        if self.through_upsert:
+            call = UpsertCall(call.keys, upsert_options(random), call.locking)
         source = Source(random, random.choice([5, 8, 16]))
         stored = source.stored()
         return [source.case(table, call, stored, behaviours) for _ in range(BATCHES_PER_TABLE)]
@@ -53,6 +58,14 @@ def table_and_call(random: Random, needed_key: str | None) -> tuple[Table, Call]
     table = Table({column.name: column for column in COLUMNS}, indexes,
                   "id" if partitioned else None)
     return table, Call(keys, {"return_columns": ["*"]}, "row")
+
+
+def upsert_options(random: Random) -> dict[str, Any]:
+    candidates = {"columns": (0.5, {"amount": random.choice(["add", "greatest"]), "note": "fill"}),
+                  "delete_when": (0.7, {"op": "d"}), "soft_delete": (0.2, "flag"),
+                  "only_if": (0.15, {"amount": [0, 1, 2, 3]}), "insert": (0.1, False),
+                  "lock_unchanged": (0.3, False), "returning": (0.2, ["id"])}
+    return {name: value for name, (share, value) in candidates.items() if random.random() < share}
 
 
 @dataclass
@@ -74,13 +87,15 @@ class Source:
                else random.choices(range(self.spread), k=size))
         shapes = [[name for name, share in SHARES.items() if random.random() < share] or ["id"]
                   for _ in range(random.choice([1, 1, 3]))]
+        if "delete_when" in call.options:
+            shapes = [[*fields, "op"] for fields in shapes]
         rows = [self.row(number, random.choice(shapes)) for number in ids]
         form = Form("calls") if random.random() < 0.1 else Form()
         if len(shapes) == 1 and random.random() < 0.3:
-            form = Form("table", {name: table.columns[name].type for name in shapes[0]})
+            form = Form("table", {name: TYPES[name] for name in shapes[0]})
         return Case(table, call, stored, rows, form, behaviours,
                     spare_rejects=random.choice([None, None, 0, 0, 0, -1]),
-                    most_violations=random.choice([0, None]))
+                    most_violations=random.choice([0, 1, 1, None]))
 
     def row(self, number: int, fields: list[str]) -> Row:
         return {name: self.value(name, number) for name in fields}
@@ -92,4 +107,4 @@ class Source:
         return random.choice({
             "id": [number], "code": [f"c{mostly_own}"], "series": [number % 2], "no": [mostly_own],
             "parent": [any_id, any_id, None], "amount": range(5), "flag": [True, False],
-            "note": ["a", "A", "b"]}[name])
+            "note": ["a", "A", "b"], "op": "duu"}[name])

@@ -11,6 +11,7 @@ Row = dict[str, Any]
 # Above every id that an input makes up.
 FIRST_DRAWN_ID = 1_000_000_000
 FORBIDDEN_AMOUNT = 13
+LOWEST_STOCK = -1
 KEY_COLUMNS = ("a", "b", "Mixed Case", "order")
 
 
@@ -72,6 +73,7 @@ class Table:
     indexes: list[Index]
     partitioned_by: str | None = None
     extras: list[str] = field(default_factory=list)
+    types: list[str] = field(default_factory=list)  # statements that make its columns' types
 
     @property
     def primary_key(self) -> tuple[str, ...]:
@@ -86,6 +88,7 @@ class Table:
         columns.append(f"CONSTRAINT lucky CHECK (amount <> {FORBIDDEN_AMOUNT})")
         partitioning = f" PARTITION BY HASH ({quoted(self.partitioned_by or '')})"
         statements = [
+            *self.types,
             f"CREATE SEQUENCE ids START {FIRST_DRAWN_ID}",
             "CREATE TABLE t (dropped int,\n  " + ",\n  ".join(columns) + ")"
             + partitioning * bool(self.partitioned_by),

@@ -11,8 +11,9 @@ from .batch_cases import Case
 from .behaviours import ALL_WRITES, AUDITS, Behaviour, policy, trigger
 from .calls import Call
 from .forms import Form
-from .lively_cases import COLUMNS, INDEXES, Source
+from .lively_cases import COLUMNS, INDEXES, TYPES, Source
 from .tables import Row, Table
+from .upsert_calls import UpsertCall
 
 OWN_LOCK, RIVAL_LOCK = 1, 2
 MESSAGE = "tripped"
@@ -85,6 +86,7 @@ class Layout:
     behaviours: list[Behaviour]
     keys: tuple[str, ...] = ("id", "code")
     partitioned: bool = False
+    through_upsert: bool = False
     size: int = 8
     most_steps: int = 200  # of more, a sample is struck
 
@@ -101,11 +103,17 @@ class Layout:
         ids = random.sample(range(self.size), self.size * 3 // 4)
         ids += random.choices(ids[:3], k=self.size - len(ids))
         rows = [self.row(source, number) for number in ids]
+        if self.through_upsert:
+            # A row that is applied twice shows in the sum.
+            call = UpsertCall(call.keys, {"columns": {"edits": "add"}, "delete_when": {"op": "d"},
+                                          "lock_unchanged": random.random() < 0.5}, call.locking)
+            rows = [row | {"edits": 1, "op": source.value("op", row["id"])} for row in rows]
         tolerant = random.random() < 0.5
         if tolerant:
             random.choice(rows)["amount"] = 13
-        form = random.choice([Form(), Form("table", {name: table.columns[name].type
-                                                     for name in rows[0]})])
+        types = {name: TYPES[name] for name in rows[0]}
+        form = random.choice([Form(), Form("table", types)]
+                             + [Form("text"), Form("records", types)] * self.through_upsert)
         return Case(table, call, stored, rows, form, self.behaviours,
                     spare_rejects=None if tolerant else 0)
 
@@ -128,5 +136,8 @@ LAYOUTS = [
     Layout([*ROW_TRIGGERS, READER], keys=("id",)),
     Layout(expressions("VOLATILE")[:2])]
 
+UPSERT_LAYOUTS = [replace(layout, through_upsert=True) for layout in LAYOUTS]
+
 # More than one chunk.
-LONG_LAYOUTS = [replace(LAYOUTS[0], size=17_000, most_steps=8)]
+LONG_LAYOUTS = [replace(layouts[0], size=17_000, most_steps=8)
+                for layouts in (LAYOUTS, UPSERT_LAYOUTS)]

@@ -1,6 +1,6 @@
 """Concurrent calls on a few keys always have a serial order."""
 
-from stress import history, operations, shapes
+from stress import counters, history, operations, shapes
 from stress.settings import scaled
 from support import DatabaseTest
 
@@ -32,6 +32,26 @@ class HistoryTest(DatabaseTest):
     def test_batches_that_lock_as_they_look_up(self):
         outcomes = self.check(history.FAMILIAR_BATCHES, 300)
         self.assertGreater(outcomes["unchanged"], outcomes["updated"])
+
+    def test_no_increment_is_lost(self):
+        outcomes = self.check(counters.COUNTS, 1500)
+        self.assertLessEqual({"inserted", "updated", "deleted", "unmatched"}, set(outcomes))
+
+    def test_each_revision_has_one_winner(self):
+        outcomes = self.check(counters.EDITS, 1500)
+        self.assertLessEqual({"updated", "deleted", "stale"}, set(outcomes))
+
+    def test_each_mix_of_upserts_at_each_isolation_level(self):
+        for name, mix in counters.MIXES.items():
+            for isolation in history.ISOLATION_LEVELS:
+                with self.subTest(name, isolation=isolation):
+                    self.check(mix, 400 // mix.batch_sizes[0], isolation=isolation)
+
+    def test_upserts_on_other_tables(self):
+        for name, shape in shapes.OTHERS.items():
+            for mix in (counters.SINGLES, counters.BATCHES):
+                with self.subTest(name):
+                    self.check(mix, 150, shape=shape)
 
     def test_other_tables(self):
         for name, shape in shapes.OTHERS.items():

@@ -15,7 +15,7 @@ UNTIL_CAUGHT = 200_000
 class RecipeTest(unittest.TestCase):
     def check(self, recipe, mix, calls):
         with Database(extension=False) as database:
-            database.connect().execute(recipe)
+            database.connect().execute(f"SET check_function_bodies = off; {recipe}")
             history.check(database.connect, mix, calls)
 
     def test_look_up_then_write_shows_a_raw_unique_violation(self):
@@ -31,11 +31,19 @@ class RecipeTest(unittest.TestCase):
         with self.assertRaisesRegex(history.Violation, "^No serial order"):
             self.check(recipes.read_merge_write(), recipes.SAVES, UNTIL_CAUGHT)
 
-    def test_both_pass_under_a_table_lock(self):
+    def test_read_compute_write_loses_an_increment_and_lets_two_editors_win(self):
+        for mix in (recipes.COUNTS, recipes.EDITS):
+            with self.assertRaisesRegex(history.Violation, "^No serial order"):
+                self.check(recipes.read_compute_write(), mix, UNTIL_CAUGHT)
+
+    def test_all_pass_under_a_table_lock(self):
         self.check(recipes.look_up_then_write("LOCK articles IN SHARE ROW EXCLUSIVE MODE;"),
                    recipes.ARTICLES, 500)
         self.check(recipes.read_merge_write("LOCK school_configs IN SHARE ROW EXCLUSIVE MODE;"),
                    recipes.SAVES, 500)
+        for mix in (recipes.COUNTS, recipes.EDITS):
+            self.check(recipes.read_compute_write("LOCK articles IN SHARE ROW EXCLUSIVE MODE;"),
+                       mix, 500)
 
 
 def write(sent, answered, value):

@@ -39,6 +39,16 @@ class Mix:
     batch_sizes: range = range(2, 5)
     operations_per_round: int = 12
 
+    def preparation(self) -> str:
+        """What its operations need beyond the tables of the shape."""
+        return ""
+
+    def stored(self, connection: psycopg.Connection, shape: Shape) -> frozenset:
+        return stored(connection, self, shape)
+
+    def steps(self, event: "Event") -> Iterator[tuple[int, Step]]:
+        return steps(event)
+
 
 SINGLE_CALLS = [op.upsert_article, op.upsert_article, op.upsert_row, op.upsert_row,
                 op.get_or_create]
@@ -86,6 +96,7 @@ def check(connect: Callable[[], psycopg.Connection], mix: Mix, calls: int, shape
     connections = [connect() for _ in mix.clients]
     try:
         set_up(connections, shape, isolation)
+        must(connections[0], mix.preparation())
         with seeded() as random:
             clients = [Client(Random(random.random()), f"c{number}", shape.tenants, mix.keys,
                               mix.batch_sizes)
@@ -95,7 +106,7 @@ def check(connect: Callable[[], psycopg.Connection], mix: Mix, calls: int, shape
                 clock = itertools.count()
                 history = together([partial(run_client, *each, mix.operations_per_round, clock)
                                     for each in zip(connections, clients, mix.clients)])
-                before, state = state, stored(connections[0], mix, shape)
+                before, state = state, mix.stored(connections[0], shape)
                 judge(history, before, state, mix, isolation)
                 for event in itertools.chain(*history):
                     outcomes["calls" if event.operation.is_call else "plain statements"] += 1
@@ -172,7 +183,7 @@ def judge(history: list[list[Event]], first: frozenset, last: frozenset, mix: Mi
     threads = defaultdict(list)
     for client, its_events in enumerate(history):
         for event in its_events:
-            for lane, step in steps(event):
+            for lane, step in mix.steps(event):
                 threads[client, lane].append(step)
     if not explains(list(threads.values()), first, last):
         raise violation("No serial order explains this round.")

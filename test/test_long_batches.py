@@ -1,9 +1,11 @@
-"""A long batch reports its progress, waits only for its own rows, and can be stopped."""
+"""A long batch reports progress, waits only for its own rows, can be stopped, and stays small."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+from stress import memory
 from stress.client import PATIENCE
+from stress.settings import scaled
 from support import DatabaseTest, wait_until
 
 ROWS = 40_000
@@ -99,3 +101,8 @@ class LongBatchTest(DatabaseTest):
         self.other.execute("""BEGIN; SELECT upsert_rows('t', '[{"k": -1}, {"k": -2}]', '{k}')""")
         self.connection.execute("SET lock_timeout = '1ms'")
         self.assertEqual(self.value(CALL), ROWS)
+
+
+class MemoryTest(DatabaseTest):
+    def test_a_million_rows_from_a_table_take_under_128_megabytes(self):
+        memory.peak_over_a_table(self.connection, scaled(1_000_000))

@@ -5,6 +5,7 @@ import unittest
 from stress import arguments, ddl, documents, faults, memory
 from stress.ddl_changes import CHANGES
 from stress.settings import scaled
+from stress.upsert_arguments import UpsertArguments
 from support import DatabaseTest
 
 
@@ -26,11 +27,21 @@ class RobustnessTest(DatabaseTest):
     def test_memory_and_locks_are_flat_in_one_transaction(self):
         memory.growth_in_one_transaction(self.connection, scaled(50_000))
 
+    def test_memory_is_flat_over_calls_of_upsert(self):
+        memory.growth_over_calls(self.connection, scaled(20_000), memory.UPSERT_TURN)
+
+    def test_memory_is_flat_over_failing_calls_of_upsert(self):
+        memory.growth_over_failures(self.connection, scaled(10_000), memory.FAILING_UPSERTS)
+
     def test_the_plan_cache_is_bounded(self):
         memory.memory_after_field_sets(self.connection, scaled(10_000))
 
     def test_random_arguments(self):
         outcomes = arguments.check(self.connection, scaled(10_000))
+        self.assertGreater(outcomes["succeeded"], outcomes.total() / 10)
+
+    def test_random_arguments_of_upsert(self):
+        outcomes = arguments.check(self.connection, scaled(8000), UpsertArguments)
         self.assertGreater(outcomes["succeeded"], outcomes.total() / 10)
 
     def test_a_document_of_100_megabytes(self):

@@ -30,6 +30,8 @@ DEFINITION = tables() + '''
     CREATE UNIQUE INDEX by_member ON zoo ((value->>'k')) WHERE flag;
     CREATE UNIQUE INDEX by_ratio ON zoo ((1 / amount)) INCLUDE (v);
     CREATE INDEX not_unique ON zoo (at);
+    CREATE DOMAIN zoo_row AS zoo;
+    CREATE DOMAIN checked_pair AS pair CHECK ((VALUE).k > 0);
     CREATE TABLE odd (k int, v text, value jsonb, at date, UNIQUE (v) DEFERRABLE);
     CREATE UNIQUE INDEX only_one ON odd ((true)) WHERE k = 0;
     CREATE UNIQUE INDEX whole_row ON odd ((odd));
@@ -145,7 +147,8 @@ class Arguments:
         return f"upsert_row({target}, {self.document(self.row())}, {self.options()})"
 
 
-def check(connection: psycopg.Connection, calls: int) -> Counter:
+def check(connection: psycopg.Connection, calls: int,
+          arguments: type[Arguments] = Arguments) -> Counter:
     """Returns how often each SQLSTATE came up."""
     must(connection, f"{DEFINITION} SET statement_timeout = '{PATIENCE}s'")
     columns = {table: [name for (name,) in must(connection, f"""
@@ -158,7 +161,7 @@ def check(connection: psycopg.Connection, calls: int) -> Counter:
             locking = random.choice(["row", "row", "table", "table_nowait"])
             must(connection, f"BEGIN; SET article_upsert.locking = '{locking}'")
             for _ in range(CALLS_PER_CASE):
-                query = f"SELECT * FROM {Arguments(random, columns).call()}"
+                query = f"SELECT * FROM {arguments(random, columns).call()}"
                 reply = send(connection, f"SAVEPOINT call; {query}")
                 assert not (reply.code or "").startswith(("XX", "08", "57", "40")) and (
                     reply.code != "42601"), f"locking = {locking}\n{query}\n{reply.message}"

@@ -1,5 +1,10 @@
 """However many calls a backend makes, its memory and its locks stay as they are."""
 
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
 import psycopg
 
 from .client import must, scalar, send
@@ -13,28 +18,50 @@ MEMORY_LIMIT = 128 * 1024 * 1024
 MEMORY = "SELECT sum(used_bytes) FROM pg_backend_memory_contexts"
 LOCKS = "SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid()"
 
-# Five calls a turn: inserts, updates, key changes and unchanged rows, through every function.
-CALLS = """
+PROCEDURE = """
     CREATE TABLE stage AS SELECT 'staged' || n AS external_key, 'staged' || n AS slug, '' AS title
       FROM generate_series(1, 2) AS n;
     CREATE PROCEDURE calls(first int, last int, commits boolean) LANGUAGE plpgsql AS $$
     BEGIN
       FOR n IN first .. last LOOP
-        PERFORM upsert_article_either_key('e' || n, 's' || n, 'new');
-        PERFORM upsert_row('articles', jsonb_build_object('external_key', 'old' || n,
-          'slug', 'old' || n || repeat('+', n % 2), 'value', jsonb_build_object('n', n)),
-          '{external_key,slug}', merge => '{value}');
-        PERFORM merge_config_key('school', 'k' || n, 'key', to_jsonb(n));
-        PERFORM FROM upsert_rows('articles', jsonb_build_array(
-          jsonb_build_object('external_key', 'a' || n, 'slug', 'a' || n, 'title', ''),
-          jsonb_build_object('external_key', 'b' || n, 'slug', 'b' || n, 'title', '')), '{*}');
-        PERFORM FROM upsert_from('articles', 'stage', '{slug}');
+        {turn}
         IF commits AND n % 100 = 0 THEN
           COMMIT;
         END IF;
       END LOOP;
     END $$;
-    SELECT FROM upsert_from('articles', 'stage', '{slug}');"""
+    SELECT FROM upsert_from('articles', 'stage', '{{slug}}');"""
+
+# Five calls a turn: inserts, updates, key changes and unchanged rows, through five functions.
+TURN = """
+    PERFORM upsert_article_either_key('e' || n, 's' || n, 'new');
+    PERFORM upsert_row('articles', jsonb_build_object('external_key', 'old' || n,
+      'slug', 'old' || n || repeat('+', n % 2), 'value', jsonb_build_object('n', n)),
+      '{external_key,slug}', merge => '{value}');
+    PERFORM merge_config_key('school', 'k' || n, 'key', to_jsonb(n));
+    PERFORM FROM upsert_rows('articles', jsonb_build_array(
+      jsonb_build_object('external_key', 'a' || n, 'slug', 'a' || n, 'title', ''),
+      jsonb_build_object('external_key', 'b' || n, 'slug', 'b' || n, 'title', '')), '{*}');
+    PERFORM FROM upsert_from('articles', 'stage', '{slug}');"""
+
+# Five calls of upsert, one for each form of input. The options of the first are never the same.
+UPSERT_TURN = """
+    PERFORM FROM upsert(NULL::articles,
+      jsonb_build_object('external_key', 'old' || n, 'slug', 'old' || n || '+', 'title', 'new'),
+      '{external_key,slug}', jsonb_build_object('only_if', jsonb_build_object('title',
+        jsonb_build_array('', n::text)), 'columns', '{"title": "greatest"}'::jsonb));
+    PERFORM FROM upsert(NULL::articles, format('[
+        {"key": "a%1$s", "slug": "a%1$s", "title": "", "value": [1]}, {"slug": "\\u0000"},
+        {"slug": "a%1$s", "value": [1, 2]}]', n), '{*}',
+      '{"columns": {"value": "union"}, "rename": {"key": "external_key"}, "max_rejects": 1}');
+    PERFORM FROM upsert(NULL::articles,
+      (SELECT q FROM (SELECT 'b' || n AS external_key, 'b' || n AS slug, '' AS title) AS q),
+      '{slug}', '{"returning": "id"}');
+    PERFORM FROM upsert(NULL::articles,
+      ARRAY(SELECT q FROM (VALUES ('a' || n, 'd'), ('b' || n, 'd')) AS q (slug, op)),
+      '{slug}', '{"delete_when": {"op": "d"}}');
+    PERFORM FROM upsert(NULL::articles, 'stage'::regclass, '{slug}',
+      '{"lock_unchanged": false}');"""
 
 FAILING = {
     "SELECT upsert_article_either_key('e1', 's2', '')": "23U01",
@@ -46,6 +73,17 @@ FAILING = {
     """SELECT upsert_rows('articles', '[{"id": "x"}, {"id": "y"}]', '{id}', max_rejects => 1)""":
         "22P02"}
 
+FAILING_UPSERTS = {
+    "SELECT upsert(NULL::int, '{}', '{slug}')": "42809",
+    "SELECT upsert(NULL::articles, 1, '{slug}')": "42804",
+    "SELECT upsert(NULL::articles, '[{', '{slug}')": "22P02",
+    """SELECT upsert(NULL::articles, '{}', '{slug}', '{"colums": {}}')""": "22023",
+    """SELECT upsert(NULL::articles, '{}', '{slug}', '{"columns": {"title": "add"}}')""": "42804",
+    """SELECT upsert(NULL::articles, '{"slug": "s1", "title": "x"}', '{slug}',
+                     '{"columns": {"title": "set_once"}}')""": "23U02",
+    """SELECT upsert(NULL::articles, ARRAY(SELECT q FROM (VALUES ('s1'), ('new')) AS q (slug)),
+                     '{slug}')""": "23502"}
+
 
 def grown(before: str, after: str, allowed: int = ALLOWED_GROWTH) -> int:
     growth = int(after) - int(before)
@@ -53,24 +91,25 @@ def grown(before: str, after: str, allowed: int = ALLOWED_GROWTH) -> int:
     return growth
 
 
-def prepare_calls(connection: psycopg.Connection, turns: int) -> None:
-    must(connection, f"""{tables()} {CALLS}
+def prepare_calls(connection: psycopg.Connection, turn: str, turns: int) -> None:
+    must(connection, f"""{tables()} {PROCEDURE.format(turn=turn)}
         INSERT INTO articles (external_key, slug, title)
           SELECT 'old' || n, 'old' || n, '' FROM generate_series(1, {WARM_UP + turns}) AS n""")
 
 
-def growth_over_calls(connection: psycopg.Connection, calls: int) -> int:
+def growth_over_calls(connection: psycopg.Connection, calls: int, turn: str = TURN) -> int:
     """In many transactions. Returns bytes."""
-    prepare_calls(connection, calls // 5)
+    prepare_calls(connection, turn, calls // 5)
     must(connection, f"CALL calls(1, {WARM_UP}, true)")
     before = scalar(connection, MEMORY)
     must(connection, f"CALL calls({WARM_UP + 1}, {WARM_UP + calls // 5}, true)")
     return grown(before, scalar(connection, MEMORY))
 
 
-def growth_in_one_transaction(connection: psycopg.Connection, calls: int) -> tuple[int, int]:
+def growth_in_one_transaction(connection: psycopg.Connection, calls: int,
+                              turn: str = TURN) -> tuple[int, int]:
     """Measured inside one statement, too. Returns bytes, and the number of locks held."""
-    prepare_calls(connection, calls // 5)
+    prepare_calls(connection, turn, calls // 5)
     must(connection, f"""
         CREATE FUNCTION after_calls(first int, last int, OUT memory bigint, OUT locks bigint)
         LANGUAGE plpgsql AS $$
@@ -88,10 +127,11 @@ def growth_in_one_transaction(connection: psycopg.Connection, calls: int) -> tup
     return grown(before, after, ALLOWED_GROWTH + 8 * calls), int(locks_after)
 
 
-def growth_over_failures(connection: psycopg.Connection, calls: int) -> int:
+def growth_over_failures(connection: psycopg.Connection, calls: int,
+                         failing: dict[str, str] = FAILING) -> int:
     def fail(times: int) -> str:
-        for _ in range(times // len(FAILING) + 1):
-            for query, code in FAILING.items():
+        for _ in range(times // len(failing) + 1):
+            for query, code in failing.items():
                 reply = send(connection, query)
                 assert reply.code == code, f"{query}\n{reply}"
         return scalar(connection, MEMORY)
@@ -116,3 +156,27 @@ def memory_after_field_sets(connection: psycopg.Connection, field_sets: int) -> 
     size = int(scalar(connection, "SELECT sum(total_bytes) FROM pg_backend_memory_contexts"))
     assert size < MEMORY_LIMIT, f"the backend holds {size:,} bytes"
     return size
+
+
+def peak_over_a_table(connection: psycopg.Connection, rows: int) -> int:
+    """One call of upsert inserts, updates and deletes. Returns the backend's private bytes."""
+    must(connection, f"""
+        CREATE TABLE pages (k int PRIMARY KEY, title text, hits int);
+        INSERT INTO pages SELECT k, 'Old', 1 FROM generate_series(1, {rows}, 4) AS k;
+        CREATE TABLE visits AS
+        SELECT k, 'Title ' || k AS title, 1 AS hits, k % 40 = 1 AS gone
+        FROM generate_series(1, {rows}) AS k""")
+    status = Path(f"/proc/{connection.info.backend_pid}/status")
+    peak = 0
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(must, connection, """
+            SELECT count(*), sum((new).hits) - sum((old).hits)
+            FROM upsert(NULL::pages, 'visits'::regclass, '{k}',
+                        '{"columns": {"hits": "add"}, "delete_when": {"gone": true}}')""")
+        while not call.done():
+            peak = max(peak, 1024 * int(re.search(r"RssAnon:\s*(\d+)", status.read_text())[1]))
+            time.sleep(0.01)
+    deleted = len(range(1, rows + 1, 40))
+    assert call.result() == [(str(rows), str(rows - 2 * deleted))], call.result()
+    assert peak < MEMORY_LIMIT, f"the backend held {peak:,} bytes"
+    return peak

@@ -27,15 +27,22 @@ bool is_single_name(const Argument& argument) {
     return strcmp(argument.name, "version") == 0 || strcmp(argument.name, "order_by") == 0;
 }
 
+// Whether the string would be a number, a boolean or an object without its quotes.
+bool is_quoted_json(std::string_view text) {
+    return text == "true" || text == "false" || text.starts_with('{') ||
+           (!text.empty() && text.find_first_not_of("-0123456789") == std::string_view::npos);
+}
+
 } // namespace
 
 void report_wrong_value(const char* option, const char* expected, const JsonbValue& value) {
     ereport(
         ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
         errmsg("option \"%s\" must be %s, not a JSON %s", option, expected, json_type_name(value)),
-        value.type == jbvNull     ? errhint("For the default, leave the option out.")
-        : value.type == jbvString ? errhint("Write the value without quotes around it.")
-                                  : 0);
+        value.type == jbvNull ? errhint("For the default, leave the option out.")
+        : value.type == jbvString && is_quoted_json(json_text(value))
+            ? errhint("Write the value without quotes around it.")
+            : 0);
 }
 
 const char* clipped_name(std::string_view name) {
@@ -60,6 +67,8 @@ void read_value(RowLimit& result, const char* option, const JsonbValue& value) {
 }
 
 void read_value(const char*& result, const char* option, const JsonbValue& value) {
+    if (value.type != jbvString && json_array(value) == nullptr)
+        report_wrong_value(option, "a column name", value);
     Names names;
     read_value(names, option, value);
     if (names.size() != 1)
@@ -81,7 +90,7 @@ void read_value(Names& result, const char* option, const JsonbValue& value) {
 void read_value(JsonbContainer*& result, const char* option, const JsonbValue& value) {
     result = json_object(value);
     if (result == nullptr)
-        report_wrong_value(option, "an object", value);
+        report_wrong_value(option, "an object such as {\"name\": \"value\"}", value);
 }
 
 void read_value(Vector<RuleChoice>& result, const char* option, const JsonbValue& value) {

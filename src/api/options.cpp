@@ -78,10 +78,15 @@ constexpr std::array all_options = {
     argument<&Options::order_by>("order_by", 12, upsert_from_function),
 };
 
-const char* unknown_option_hint(Function function, std::string_view name) {
+const char* unknown_option_hint(Function function, std::string_view name, const JsonbValue& value) {
     if (const RuleKind* rule = find_rule_kind(name))
         return psprintf("That is a rule. Write {\"columns\": {\"the column\": \"%s\"}}.",
                         rule->name);
+    // "ignore" is also the value of an option, whose name may be misspelt.
+    const RuleKind* rule = value.type == jbvString ? find_rule_kind(json_text(value)) : nullptr;
+    if (rule != nullptr && !rule->has(RuleKind::drops_field))
+        return psprintf("Rules go in \"columns\". Write {\"columns\": {\"%s\": \"%s\"}}.",
+                        clipped_name(name), rule->name);
 
     Vector<const char*> names;
     for (const Option& option : all_options) {
@@ -102,7 +107,7 @@ void read_json_option(Options& options, std::string_view name, const JsonbValue&
             option.name == name)
             return option.read_json(options, option.name, value);
 
-    const char* hint = unknown_option_hint(options.function, name);
+    const char* hint = unknown_option_hint(options.function, name, value);
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("unknown option \"%s\"", clipped_name(name)), errhint("%s", hint));
 }

@@ -4,6 +4,24 @@
 #include "pg/json.h"
 
 namespace article_upsert {
+namespace {
+
+// A scalar as text, or NULL for a null. Feeds write 1 and "1", or true and "true", for the same.
+const char* marker_text(const JsonbValue& scalar) {
+    switch (scalar.type) {
+    case jbvString:
+        return pnstrdup(scalar.val.string.val, scalar.val.string.len);
+    case jbvNumeric:
+        return numeric_normalize(scalar.val.numeric);
+    case jbvBool:
+        return scalar.val.boolean ? "true" : "false";
+    default:
+        Assert(scalar.type == jbvNull);
+        return nullptr;
+    }
+}
+
+} // namespace
 
 FieldMap::FieldMap(const Request& request, const Options& options)
     : request_(request), options_(options) {
@@ -32,6 +50,10 @@ void FieldMap::add_marker(std::string_view field, const JsonbValue& values) {
                     errhint("Give a string, number, boolean or null, or a list of those."));
         texts.push_back(marker_text(value));
     });
+    if (texts.empty())
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("option \"delete_when\" gives no value for field \"%s\"", name),
+                errhint("List the values that mark a delete, or leave the option out."));
     markers_.push_back({field, elements(texts)});
 
     int column = find_column(request_.table, renamed(field));
@@ -58,8 +80,20 @@ void FieldMap::check_new_name(std::string_view field, const JsonbValue& name) co
                        pnstrdup(field.data(), field.size()), json_type_name(name)),
                 errhint("Write {\"createdAt\": \"created_at\"}. To drop a field, give it the rule "
                         "\"ignore\" in \"columns\"."));
-    if (find_marker(json_text(name)) == no_marker && !is_ignored(json_text(name)))
-        require_column(request_.table, json_text(name), "rename");
+    std::string_view column = json_text(name);
+    if (find_marker(column) != no_marker || is_ignored(column))
+        return;
+
+    const Table& table = request_.table;
+    int reversed = find_column(table, field);
+    if (reversed != no_column && find_column(table, column) == no_column)
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+                errmsg("option \"rename\" maps column \"%s\" to a name that is no column of table "
+                       "\"%s\"",
+                       table.column_name(reversed), table.name),
+                errhint("Write the field first, and then its column: {\"the field\": \"%s\"}.",
+                        table.column_name(reversed)));
+    require_column(table, column, "rename");
 }
 
 std::string_view FieldMap::renamed(std::string_view field) const {
@@ -101,25 +135,14 @@ FieldMap::Meaning FieldMap::resolve(std::string_view field, const char* where) c
     return {};
 }
 
-bool FieldMap::marks_delete(int marker, const char* value) const {
+bool FieldMap::marks_delete(int marker, const JsonbValue& field) const {
+    if (field.type == jbvBinary)
+        return false;
+    const char* value = marker_text(field);
     std::span<const char*> marks = markers_[marker].values;
     return std::any_of(marks.begin(), marks.end(), [&](const char* mark) {
         return mark == nullptr || value == nullptr ? mark == value : strcmp(mark, value) == 0;
     });
-}
-
-const char* marker_text(const JsonbValue& scalar) {
-    switch (scalar.type) {
-    case jbvString:
-        return pnstrdup(scalar.val.string.val, scalar.val.string.len);
-    case jbvNumeric:
-        return numeric_normalize(scalar.val.numeric);
-    case jbvBool:
-        return scalar.val.boolean ? "true" : "false";
-    default:
-        Assert(scalar.type == jbvNull);
-        return nullptr;
-    }
 }
 
 } // namespace article_upsert

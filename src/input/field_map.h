@@ -27,8 +27,7 @@ public:
     // An input deletes if it has this many fields for which marks_delete is true, and not 0.
     int marker_count() const { return static_cast<int>(markers_.size()); }
 
-    // Takes the field's value as text, or NULL for a null.
-    bool marks_delete(int marker, const char* value) const;
+    bool marks_delete(int marker, const JsonbValue& field) const;
 
 private:
     struct Marker {
@@ -46,8 +45,5 @@ private:
     const Options& options_;
     Vector<Marker> markers_;
 };
-
-// A scalar as text, or NULL for a null. Feeds write 1 and "1", or true and "true", for the same.
-const char* marker_text(const JsonbValue& scalar);
 
 } // namespace article_upsert

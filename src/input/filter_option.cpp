@@ -6,6 +6,21 @@
 #include "pg/json.h"
 
 namespace article_upsert {
+namespace {
+
+// A text column would take {"not": "closed"} for a value, and no row would ever pass.
+void refuse_operator(const Column& column, const JsonbValue& value, const char* option_name) {
+    if (json_object(value) == nullptr)
+        return;
+    TypeShape::Kind kind = TypeShape::of(column.type).kind;
+    if (kind != TypeShape::json && kind != TypeShape::composite)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("option \"%s\" cannot compare column \"%s\" with a JSON object", option_name,
+                       column.name.data()),
+                errhint("It tests only for equality. Give the value that the column must have."));
+}
+
+} // namespace
 
 ColumnFilter read_filter(const Table& table, JsonbContainer* option, const char* option_name) {
     ColumnFilter filter;
@@ -22,6 +37,7 @@ ColumnFilter read_filter(const Table& table, JsonbContainer* option, const char*
         with_error_context([&] { errcontext("value for column \"%s\" in %s", name, option_name); },
                            [&] {
                                for_each_listed(listed, [&](const JsonbValue& value) {
+                                   refuse_operator(table.columns[column], value, option_name);
                                    values.push_back(convert(value));
                                });
                            });

@@ -26,13 +26,45 @@ void add_once(const Table& table, ColumnSet& columns, int column) {
     columns.add(column);
 }
 
+// Reads a record's field that is in delete_when, as the same field would be read from JSON.
+class MarkerField {
+public:
+    MarkerField(const char* name, SqlType source)
+        : type_(compared_as(getBaseType(source.type))), conversion_(name, source, {type_, -1}) {}
+
+    JsonbValue read(Value field) {
+        Value value = conversion_(field);
+        if (value.isnull)
+            return {};
+        if (type_ == JSONBOID)
+            return json_value(DatumGetJsonbP(value.value));
+        if (type_ == TEXTOID)
+            return json_string(TextDatumGetCString(value.value));
+        JsonbValue number = {};
+        number.type = jbvNumeric;
+        number.val.numeric = DatumGetNumeric(value.value);
+        return number;
+    }
+
+private:
+    // As text, a JSON string would keep its quotes and a number its trailing zeros.
+    static Oid compared_as(Oid type) {
+        if (type == JSONOID || type == JSONBOID)
+            return JSONBOID;
+        return type == NUMERICOID ? NUMERICOID : TEXTOID;
+    }
+
+    Oid type_;
+    Conversion conversion_;
+};
+
 } // namespace
 
 struct RowReader::TupleLayout {
     TupleDesc type;
     std::span<FieldMap::Meaning> meanings; // by field
     std::span<Conversion*> conversions;    // by column
-    std::span<Conversion*> marker_texts;   // by marker
+    std::span<MarkerField*> markers;       // by marker
 };
 
 RowReader::RowReader(const Request& request, const Options& options)
@@ -54,7 +86,7 @@ InputRow RowReader::read(const RawRow& raw, int& failed_column) {
 
     InputRow input = {make_null_row(table_.width()), given, deletes};
     if (deletes)
-        *given = *given & used_by_delete();
+        *given = used_by_delete(*given, layout != nullptr);
 
     auto show_column = [&] {
         errcontext("value for column \"%s\"", table_.column_name(failed_column));
@@ -72,13 +104,23 @@ InputRow RowReader::read(const RawRow& raw, int& failed_column) {
 }
 
 // A change stream often fills the other fields of a delete with nulls that no column would take.
-ColumnSet RowReader::used_by_delete() const {
+ColumnSet RowReader::used_by_delete(const ColumnSet& given, bool is_typed) const {
     ColumnSet used = request_.version_columns | request_.following_changes;
     for (const Key& key : request_.keys())
         used |= key.reach;
+
+    // The other values are for the marked row that is inserted if none matches. A null that a
+    // domain or a merge refuses at once would keep the delete from a row that does match.
     if (request_.inserts_deletes())
-        used = table_.live;
-    used = used - table_.generated;
+        for (int column : given) {
+            const Column& described = table_.columns[column];
+            bool is_null =
+                is_typed ? fields_[column].typed.isnull : fields_[column].json.type == jbvNull;
+            if (!is_null || (described.type == described.base.type &&
+                             !request_.inserted_over_default.has(column)))
+                used.add(column);
+        }
+    used = (used & given) - table_.generated;
     return request_.soft_delete.is_used() ? used - ColumnSet::of(request_.soft_delete.column)
                                           : used;
 }
@@ -90,8 +132,8 @@ bool RowReader::find_json_fields(const JsonbValue& object, ColumnSet& given) {
     int marks = 0;
     for_each_member(json_object(object), [&](std::string_view name, const JsonbValue& value) {
         auto [column, marker] = map_.resolve(name, "data");
-        if (marker != FieldMap::no_marker && value.type != jbvBinary)
-            marks += map_.marks_delete(marker, marker_text(value));
+        if (marker != FieldMap::no_marker)
+            marks += map_.marks_delete(marker, value);
         if (column == no_column || (options_.skip_nulls && value.type == jbvNull))
             return;
         add_once(table_, given, column);
@@ -106,11 +148,8 @@ bool RowReader::find_tuple_fields(const RawRow::Tuple& tuple, const TupleLayout&
     int marks = 0;
     for (size_t field = 0; field < values.size(); field++) {
         auto [column, marker] = layout.meanings[field];
-        if (marker != FieldMap::no_marker) {
-            Value mark = (*layout.marker_texts[marker])(values[field]);
-            marks +=
-                map_.marks_delete(marker, mark.isnull ? nullptr : TextDatumGetCString(mark.value));
-        }
+        if (marker != FieldMap::no_marker)
+            marks += map_.marks_delete(marker, layout.markers[marker]->read(values[field]));
         if (column == no_column || (options_.skip_nulls && values[field].isnull))
             continue;
         given.add(column);
@@ -141,7 +180,7 @@ const RowReader::TupleLayout* RowReader::make_layout(TupleDesc type, const char*
 
     auto* layout = make<TupleLayout>(type, make_array<FieldMap::Meaning>(type->natts),
                                      make_array<Conversion*>(table_.width()),
-                                     make_array<Conversion*>(map_.marker_count()));
+                                     make_array<MarkerField*>(map_.marker_count()));
     ColumnSet columns;
     for (int field = 0; field < type->natts; field++) {
         Form_pg_attribute attribute = TupleDescAttr(type, field);
@@ -151,8 +190,13 @@ const RowReader::TupleLayout* RowReader::make_layout(TupleDesc type, const char*
         SqlType source = {attribute->atttypid, attribute->atttypmod};
         auto [column, marker] = layout->meanings[field] = map_.resolve(name, where);
 
-        if (marker != FieldMap::no_marker)
-            layout->marker_texts[marker] = make<Conversion>(name, source, SqlType{TEXTOID, -1});
+        if (marker != FieldMap::no_marker) {
+            if (layout->markers[marker] != nullptr)
+                ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+                        errmsg("two fields stand for \"%s\" in delete_when", name),
+                        errhint("Leave one of them out, or rename it."));
+            layout->markers[marker] = make<MarkerField>(name, source);
+        }
         if (column != no_column) {
             add_once(table_, columns, column);
             layout->conversions[column] = make<Conversion>(table_.column_name(column), source,

@@ -37,7 +37,7 @@ private:
     const TupleLayout& layout_of(TupleDesc type, const char* where);
     const TupleLayout* make_layout(TupleDesc type, const char* where) const;
     JsonConversion& json_conversion(int column);
-    ColumnSet used_by_delete() const;
+    ColumnSet used_by_delete(const ColumnSet& given, bool is_typed) const;
 
     MemoryContext context_ = CurrentMemoryContext;
     const Request& request_;

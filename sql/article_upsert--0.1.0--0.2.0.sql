@@ -1,9 +1,15 @@
 \echo Use "ALTER EXTENSION article_upsert UPDATE" to load this file. \quit
 
+CREATE FUNCTION upsert_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE c STRICT;
+
+COMMENT ON FUNCTION upsert_support(internal) IS
+    'keeps the planner from reusing the result of one call for another';
+
 -- Not STRICT: the target is usually NULL, as only its type counts.
 CREATE FUNCTION upsert(target anyelement, data "any", keys text[], options jsonb DEFAULT '{}')
 RETURNS TABLE (ord bigint, action text, new anyelement, old anyelement, changed text[], error jsonb)
-AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE;
+AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE SUPPORT upsert_support;
 
 COMMENT ON FUNCTION upsert(anyelement, "any", text[], jsonb) IS
     'insert each input row, or update or delete the row that shares any of the keys with it';

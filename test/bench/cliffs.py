@@ -188,8 +188,8 @@ def json_batch(rows: Sequence[dict]) -> dict[str, str]:
                 SELECT k, v FROM jsonb_populate_recordset(NULL::t, {data}) ORDER BY k""")}
 
 
-def overlapping_rows(choices: random.Random) -> list[dict]:
-    return [{"k": k, "v": choices.randrange(10**9)} for k in choices.sample(range(1000), 100)]
+def overlapping_rows(choices: random.Random, keys: int = 1000) -> list[dict]:
+    return [{"k": k, "v": choices.randrange(10**9)} for k in choices.sample(range(keys), 100)]
 
 
 def triggers(size: int) -> Iterator[Cliff]:
@@ -211,18 +211,20 @@ def triggers(size: int) -> Iterator[Cliff]:
                                           "ALTER TABLE t ENABLE TRIGGER tg")},
                 {"ours without it": 2}, "SELECT count(v) FROM t")
 
+    # With many new keys, a batch often waits for an insert while it holds rows of its own.
     def staged(statement: str):
         return clients(8, 10 * size, lambda choices: f"""
             CREATE TEMPORARY TABLE stage ON COMMIT DROP AS
             SELECT k, v FROM jsonb_populate_recordset(
-              NULL::t, '{json.dumps(overlapping_rows(choices))}');
+              NULL::t, '{json.dumps(overlapping_rows(choices, 3000))}')
+            UNION ALL SELECT generate_series(-20, -1), {choices.randrange(10**9)};
             {statement}""")
 
-    yield Cliff("Overlapping batches of 100, each staged in a temporary table, from 8 clients",
+    yield Cliff("Overlapping batches of 120, each staged in a temporary table, from 8 clients",
                 [PLAIN], fill(500),
                 {"ours": staged(upsert_from("{k}")),
                  PEER: staged(on_conflict(["k", "v"], "k", "TABLE stage ORDER BY k"))},
-                state="SELECT max(k) > 900 FROM t")
+                state="SELECT max(k) > 2900 FROM t")
 
 
 def shapes(size: int) -> Iterator[Cliff]:

@@ -1,35 +1,32 @@
 """Batches of shuffled rows, each in one statement of one client."""
 
+import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import psycopg
-from calls import TRIGGER
 from comparison import ARTICLES, Sample, Work
 from support import Database
 
-STORED = 300_000
 ROWS = 100_000
 ROWS_PER_CALL = 1000
 
-STAGE = f"""
+STAGE = """
     DROP TABLE IF EXISTS stage, documents;
     CREATE TABLE stage AS
     SELECT 'feed-' || k AS external_key, 'slug-' || k AS slug,
-           CASE WHEN n % 100 < {{new}} + {{changed}} THEN 'New title ' ELSE 'Title ' END || k
-             AS title
-    FROM generate_series(0, {ROWS - 1}) AS n,
-      LATERAL (SELECT 3 * n + CASE WHEN n % 100 < {{new}} THEN {STORED} ELSE 0 END) AS keys (k)
-    ORDER BY md5(n::text);"""
-DOCUMENTS = f"""
+           CASE WHEN n % 100 < {new} + {changed} THEN 'New title ' ELSE 'Title ' END || k AS title
+    FROM generate_series(0, {rows} - 1) AS n,
+      LATERAL (SELECT 2 * n + CASE WHEN n % 100 < {new} THEN 2 * {rows} ELSE 0 END) AS keys (k)
+    ORDER BY md5(n::text);
     CREATE TABLE documents AS SELECT jsonb_agg(s) AS data
     FROM (SELECT row_number() OVER () - 1, stage FROM stage) AS numbered (n, s)
-    GROUP BY n / {ROWS_PER_CALL} ORDER BY n / {ROWS_PER_CALL};"""
+    GROUP BY n / {rows_per_call} ORDER BY n / {rows_per_call};"""
 
 KEYS = "'{external_key,slug}'"
-FROM_STAGE = f"SELECT count(id) FROM upsert_from('articles', 'stage', {KEYS})"
-FROM_JSON = f"SELECT count(id) FROM upsert_rows('articles', %s::jsonb, {KEYS})"
+UPSERT_FROM = f"SELECT count(id) FROM upsert_from('articles', 'stage', {KEYS})"
+UPSERT_ROWS = f"SELECT count(id) FROM upsert_rows('articles', %s::jsonb, {KEYS})"
 NATIVE = """
     WITH written AS (
       INSERT INTO articles AS a (external_key, slug, title)
@@ -63,17 +60,28 @@ LOOP = """
     END $$"""
 
 MIXES = {"all new": (100, 0), "all changed": (0, 100), "90% unchanged": (5, 5)}
+CHANGES_ONLY = {"lock_unchanged": False, "results": "changes"}
 
 
-def tables(mix: str) -> str:
+def upsert(data: str, **options: object) -> str:
+    """Like the peers, it returns ids."""
+    return (f"SELECT count((new).id) FROM upsert(NULL::articles, {data}, {KEYS}, "
+            f"'{json.dumps({'returning': 'id', **options})}')")
+
+
+def stored(rows: int = ROWS) -> str:
+    return ARTICLES.format(rows=2 * rows)
+
+
+def inputs(mix: str, rows: int = ROWS) -> str:
     new, changed = MIXES[mix]
-    return ARTICLES.format(rows=STORED) + STAGE.format(new=new, changed=changed)
+    return STAGE.format(new=new, changed=changed, rows=rows, rows_per_call=ROWS_PER_CALL)
 
 
-def once(connection: psycopg.Connection, statement: str) -> Sample:
+def once(connection: psycopg.Connection, statement: str, rows: int = ROWS) -> Sample:
     start = time.perf_counter()
     connection.execute(statement)
-    return Sample(ROWS, time.perf_counter() - start)
+    return Sample(rows, time.perf_counter() - start)
 
 
 def for_each_document(connection: psycopg.Connection, statement: str) -> Sample:
@@ -87,20 +95,18 @@ def for_each_document(connection: psycopg.Connection, statement: str) -> Sample:
 def works(database: Database) -> Iterator[Work]:
     connection = database.connect()
 
-    def running(statements: dict[str, str], how=once) -> dict:
-        return {name: partial(how, connection, text) for name, text in statements.items()}
+    def work(name: str, mix: str, statements: dict[str, str], how: Callable = once) -> Work:
+        return Work(name, stored(), {who: partial(how, connection, statement)
+                                     for who, statement in statements.items()}, inputs(mix))
 
-    pair = {"ours": FROM_STAGE, "ON CONFLICT": NATIVE_FROM_STAGE}
-    others = {"ON CONFLICT, sorted": NATIVE.format(source="stage ORDER BY external_key"),
-              "PL/pgSQL loop": LOOP,
-              **({"MERGE": MERGE} if connection.info.server_version >= 150000 else {})}
-    for mix, target in zip(MIXES, (1.0, 1.2, 1.2)):
-        yield Work(f"upsert_from, {mix}", tables(mix), running(pair | others),
-                   {"ON CONFLICT": target, "PL/pgSQL loop": 2})
-
+    pair = {"ours": upsert("'stage'::regclass"), "ON CONFLICT": NATIVE_FROM_STAGE}
+    merge = {"MERGE": MERGE} if connection.info.server_version >= 150000 else {}
     for mix in MIXES:
-        yield Work(f"upsert_rows, {mix}", tables(mix) + DOCUMENTS,
-                   running({"ours": FROM_JSON, "ON CONFLICT": NATIVE_FROM_JSON}, for_each_document),
-                   {"ON CONFLICT": 1.0})
-    yield Work("upsert_from, all changed, updated_at trigger", tables("all changed") + TRIGGER,
-               running(pair))
+        yield work(f"upsert from a table, {mix}", mix, pair | (
+            {"PL/pgSQL loop": LOOP} | merge if mix == "90% unchanged" else {}))
+    yield work("upsert from a table, 90% unchanged, not locked", "90% unchanged",
+               pair | {"ours": upsert("'stage'::regclass", **CHANGES_ONLY)})
+    for mix in "all new", "all changed":
+        yield work(f"upsert from JSON, {mix}", mix,
+                   {"ours": upsert("%s::jsonb"), "ON CONFLICT": NATIVE_FROM_JSON},
+                   for_each_document)

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from comparison import ARTICLES, Sample, Work, checksum
+from comparison import ARTICLES, Sample, Work
 from support import Database
 
 ROWS = 100_000
 CLIENTS = 16
-TRANSACTIONS = 32_000
+TRANSACTIONS = 12_800
 
 # Each client has rows of its own and a fixed seed, so that the final table is known.
 EXISTING = rf"""
@@ -30,10 +30,9 @@ KEY, SLUG, TITLE = "'feed-' || :k", "'slug-' || :k", "'New title ' || :v"
 VALUES = f"{KEY}, {SLUG}, {TITLE}"
 
 FIXED = f"SELECT * FROM upsert_article_either_key({VALUES});"
-GENERAL = f"""
-SELECT * FROM upsert_row('articles',
-  jsonb_build_object('external_key', {KEY}, 'slug', {SLUG}, 'title', {TITLE}),
-  '{{external_key,slug}}');"""
+DOCUMENT = f"jsonb_build_object('external_key', {KEY}, 'slug', {SLUG}, 'title', {TITLE})"
+UPSERT_ROW = f"SELECT * FROM upsert_row('articles', {DOCUMENT}, '{{external_key,slug}}');"
+UPSERT = f"SELECT * FROM upsert(NULL::articles, {DOCUMENT}, '{{external_key,slug}}');"
 NATIVE = f"""
 INSERT INTO articles (external_key, slug, title) VALUES ({VALUES})
 ON CONFLICT (external_key) DO UPDATE SET slug = excluded.slug, title = excluded.title
@@ -101,6 +100,18 @@ INSERT INTO school_configs AS c (scope, kind, value)
 VALUES ('school-' || :k, 'display', jsonb_build_object('design', :v::int))
 ON CONFLICT (scope, kind) DO UPDATE SET value = c.value || excluded.value RETURNING value;"""
 
+COUNTERS = f"""
+    DROP TABLE IF EXISTS counters;
+    CREATE TABLE counters (name text PRIMARY KEY, n bigint NOT NULL)
+      WITH (autovacuum_enabled = off);
+    INSERT INTO counters SELECT 'page-' || n, 0 FROM generate_series(0, {ROWS - 1}) AS n;"""
+COUNT = """
+SELECT (new).n FROM upsert(NULL::counters, jsonb_build_object('name', 'page-' || :k, 'n', 1),
+                           '{name}', '{"columns": {"n": "add"}}');"""
+NATIVE_COUNT = """
+INSERT INTO counters AS c VALUES ('page-' || :k, 1)
+ON CONFLICT (name) DO UPDATE SET n = c.n + 1 RETURNING n;"""
+
 
 def pgbench(database: Database, script: str, clients: int, *options: str) -> Sample:
     output = database.run("pgbench", "--no-vacuum", "--protocol=prepared", "--random-seed=1",
@@ -125,20 +136,25 @@ def works(database: Database) -> Iterator[Work]:
     has_merge = database.connect().info.server_version >= 150000
     racy = {"MERGE": MERGE} if has_merge else {}
     locking = {"table lock from the client": CLIENT_RECIPE, "table lock in PL/pgSQL": LOCKING}
+    few = TRANSACTIONS // 4
 
-    for name, keys, target in ("updates", EXISTING, 0.95), ("new rows", NEW, 0.85):
-        yield Work(f"upsert_article_either_key, {name}", articles + LOCKING_FUNCTION,
-                   on(keys, pair | racy | locking),
-                   {"ON CONFLICT": target, "table lock from the client": 6})
-    yield Work("merge_config_key, existing rows", CONFIGS,
-               on(EXISTING, {"ours": SAVE, "ON CONFLICT": NATIVE_SAVE}), {"ON CONFLICT": 0.95},
-               checksum("scope, kind, value", "school_configs"))
     for name, keys in ("updates", EXISTING), ("new rows", NEW):
-        yield Work(f"upsert_row, {name}", articles,
-                   on(keys, {"ours": GENERAL, "upsert_article_either_key": FIXED}),
-                   {"upsert_article_either_key": 0.85})
-    yield Work("updates, one client", articles, on(EXISTING, pair, 1, TRANSACTIONS // 4))
-    yield Work("updates of one hot row", articles,
-               on(HOT, pair | {"ON CONFLICT": NATIVE_ON_HOT_ROW}, transactions=TRANSACTIONS // 4),
-               state=checksum("external_key, slug, title LIKE 'New%'"))
-    yield Work("updates with an updated_at trigger", articles + TRIGGER, on(EXISTING, pair))
+        yield Work(f"upsert, {name}", articles,
+                   on(keys, {"ours": UPSERT, "ON CONFLICT": NATIVE, "upsert_row": UPSERT_ROW}))
+    yield Work("upsert, a counter", COUNTERS,
+               on(EXISTING, {"ours": COUNT, "ON CONFLICT": NATIVE_COUNT}),
+               table="counters", columns="name, n")
+    yield Work("merge_config_key, updates", CONFIGS,
+               on(EXISTING, {"ours": SAVE, "ON CONFLICT": NATIVE_SAVE}),
+               table="school_configs", columns="scope, kind, value")
+
+    fixed = "upsert_article_either_key"
+    yield Work(f"{fixed}, updates", articles, on(EXISTING, pair | racy))
+    yield Work(f"{fixed}, updates", articles + LOCKING_FUNCTION,
+               on(EXISTING, {"ours": FIXED} | locking, transactions=few))
+    yield Work(f"{fixed}, new rows", articles, on(NEW, pair))
+    yield Work(f"{fixed}, one client", articles, on(EXISTING, pair, 1, few))
+    yield Work(f"{fixed}, one hot row", ARTICLES.format(rows=1000),
+               on(HOT, pair | {"ON CONFLICT": NATIVE_ON_HOT_ROW}, transactions=few),
+               columns="external_key, slug, title LIKE 'New%'")
+    yield Work(f"{fixed}, updated_at trigger", articles + TRIGGER, on(EXISTING, pair))

@@ -3,27 +3,25 @@
 from collections.abc import Sequence
 from html import escape
 
-from comparison import Comparison
-
-LABEL_WIDTH, BAR_WIDTH, LINE = 300, 360, 24
+LABEL_WIDTH, BAR_WIDTH, LINE = 340, 360, 24
 
 
-def draw(comparisons: Sequence[Comparison], title: str) -> str:
-    unit = BAR_WIDTH / max(1.0, *(comparison.ratio for comparison in comparisons))
-    width, height = LABEL_WIDTH + BAR_WIDTH + 60, LINE * (len(comparisons) + 3)
+def draw(bars: Sequence[tuple[str, float]], title: str) -> str:
+    unit = BAR_WIDTH / max([1.0, *(ratio for _, ratio in bars)])
+    width, height = LABEL_WIDTH + BAR_WIDTH + 60, LINE * (len(bars) + 3)
     parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
              'font-family="sans-serif" font-size="13">',
              '<rect width="100%" height="100%" fill="white"/>',
              f'<text x="10" y="20" font-weight="bold">{escape(title)}</text>']
 
-    for number, comparison in enumerate(comparisons):
-        top, length = LINE * (number + 1.5), comparison.ratio * unit
+    for number, (label, ratio) in enumerate(bars):
+        top, length = LINE * (number + 1.5), ratio * unit
         parts += [
             f'<text x="{LABEL_WIDTH - 8}" y="{top + 14}" text-anchor="end">'
-            f'{escape(comparison.work)}</text>',
+            f'{escape(label)}</text>',
             f'<rect x="{LABEL_WIDTH}" y="{top}" width="{length:.0f}" height="18" fill="#336791"/>',
-            f'<text x="{LABEL_WIDTH + 6}" y="{top + 14}" fill="white">'
-            f'{comparison.ratio:.2f}</text>']
+            f'<text x="{LABEL_WIDTH + max(length, unit) + 6:.0f}" y="{top + 14}">'
+            f'{ratio:.2f}</text>']
 
     even = round(LABEL_WIDTH + unit)
     parts += [f'<path d="M{even} {LINE + 6}V{height - LINE - 8}" stroke="#c04000"/>',

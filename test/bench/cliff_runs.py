@@ -4,16 +4,17 @@ import random
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
 import psycopg
+from comparison import with_range
 from scale import private_megabytes
 from support import Database
 
-HEADING = ("| Table and work | Peer | Our ms | Peer's | Times as long (range) | At most "
-           "| Ours : peer's |\n|---|---|--:|--:|--:|--:|---|")
+HEADING = ("| Table and work | Peer | Our ms | Peer's | Times as long (range) | Ours : peer's |\n"
+           "|---|---|--:|--:|--:|---|")
 
 
 class Run(NamedTuple):
@@ -28,14 +29,13 @@ Contender = Callable[[Database], Run]
 class Cliff:
     """`tables` runs once and `reset` before each run, after which `state` must agree.
 
-    The first contender is ours. `goals` holds the greatest ratio of times, by peer.
+    The first contender is ours.
     """
 
     name: str
     tables: Sequence[str]
     reset: str
     contenders: Mapping[str, Contender]
-    goals: Mapping[str, float] = field(default_factory=dict)
     state: str = "SELECT count(*), sum(hashtext(t::text)) FROM t"
 
 
@@ -187,10 +187,7 @@ def line(cliff: Cliff, peer: str, ours: list[Run], theirs: list[Run]) -> str:
         return f"{max(run.counts[unit] for run in runs):,.0f}"
 
     ratios = [a.seconds / b.seconds for a, b in zip(ours, theirs)]
-    goal = cliff.goals.get(peer)
-    verdict = "" if goal is None else f"{goal:.3g}" + (" (missed)" if median(ratios) > goal else "")
     counts = ", ".join(f"{most(ours, unit)} : {most(theirs, unit)} {unit}"
                        for unit in ours[0].counts)
     return (f"| {cliff.name} | {peer} | {milliseconds(ours)} | {milliseconds(theirs)} "
-            f"| **{median(ratios):.2f}** ({min(ratios):.2f}–{max(ratios):.2f}) | {verdict} "
-            f"| {counts} |")
+            f"| {with_range(ratios)} | {counts} |")

@@ -5,6 +5,7 @@
 
 import json
 import random
+import re
 from collections.abc import Iterator, Sequence
 
 from cliff_runs import (HEADING, Cliff, after, batches, calls, cancelled, clients, measure,
@@ -54,7 +55,7 @@ def skewed_statistics(size: int) -> Iterator[Cliff]:
          f"""CREATE TABLE stage AS SELECT 0 AS tenant, md5(n::text) AS login, n || '@a' AS email
              FROM generate_series(1, {rows}) AS n"""],
         "TRUNCATE t; INSERT INTO t SELECT n, n, n FROM generate_series(1, 5000) AS n; ANALYZE t",
-        from_stage(["tenant", "login", "email"], "tenant,login", "{*}"), {PEER: 2})
+        from_stage(["tenant", "login", "email"], "tenant,login", "{*}"))
     yield Cliff(
         f"A key that was all NULL, beside an index on its first column; {rows:,} rows",
         ["""CREATE TABLE t (source int, ext text, v int, UNIQUE (source, ext))
@@ -63,7 +64,7 @@ def skewed_statistics(size: int) -> Iterator[Cliff]:
          f"""CREATE TABLE stage AS SELECT 0 AS source, md5(n::text) AS ext, n AS v
              FROM generate_series(1, {rows}) AS n"""],
         "TRUNCATE t; INSERT INTO t (v) SELECT generate_series(1, 5000); ANALYZE t",
-        from_stage(["source", "ext", "v"], "source,ext"), {PEER: 2})
+        from_stage(["source", "ext", "v"], "source,ext"))
 
 
 def partitioned(method: str, count: int, columns: str = "v int") -> list[str]:
@@ -105,7 +106,7 @@ def partitions(size: int) -> Iterator[Cliff]:
             ("300 hash partitions", partitioned("HASH", 300), 300),
             ("40 list partitions of 8 hash partitions", two_levels(40), 40)]:
         yield Cliff(f"{name}; one update in any", tables, fill_partitions(parts),
-                    single_calls(updates(parts, 2000 * size), "part,k"), {PEER: 4})
+                    single_calls(updates(parts, 2000 * size), "part,k"))
 
     for name, touched in ("one", 1), ("all", 1000):
         rows = 20_000 * size
@@ -114,13 +115,13 @@ def partitions(size: int) -> Iterator[Cliff]:
         yield Cliff(f"1,000 list partitions; {rows:,} rows, half of them new, in {name}",
                     [*partitioned("LIST", 1000), stage],
                     fill_partitions(touched, rows // touched // 2),
-                    from_stage(["part", "k", "v"], "part,k"), {PEER: 4})
+                    from_stage(["part", "k", "v"], "part,k"))
 
     rows = [{"part": n, "k": 0, "v": 1} for n in range(60)]
     yield Cliff("500 partitions, one being truncated; first calls of 60 open transactions",
                 partitioned("LIST", 500), fill_partitions(60),
                 {name: open_transactions(statements, "TRUNCATE t_499")
-                 for name, statements in single_statements(rows, "part,k").items()}, {PEER: 4})
+                 for name, statements in single_statements(rows, "part,k").items()})
 
     choices = random.Random(1)
     rows = [{"part": row["part"], "k": row["k"],
@@ -128,13 +129,12 @@ def partitions(size: int) -> Iterator[Cliff]:
             for row in updates(128, 1000 * size)]
     yield Cliff("128 partitions; one update of any of six columns",
                 partitioned("HASH", 128, ", ".join(f"{name} int" for name in "abcdef")),
-                fill_partitions(128), single_calls(rows, "part,k"), {PEER: 4})
+                fill_partitions(128), single_calls(rows, "part,k"))
 
     yield Cliff("100 partitions; one update after another connection made a temporary function",
                 partitioned("LIST", 100), fill_partitions(100),
                 single_calls(updates(4, 300 * size), "part,k", meanwhile="""
-                    CREATE FUNCTION pg_temp.f() RETURNS int RETURN 1; DROP FUNCTION pg_temp.f"""),
-                {PEER: 4})
+                    CREATE FUNCTION pg_temp.f() RETURNS int RETURN 1; DROP FUNCTION pg_temp.f"""))
 
 
 PLAIN = "CREATE TABLE t (k int PRIMARY KEY, v int, at timestamptz) WITH (autovacuum_enabled = off)"
@@ -159,12 +159,12 @@ def planning(size: int) -> Iterator[Cliff]:
     yield Cliff("A policy that joins two tables without indexes; one update",
                 [PLAIN, policy], fill(1000),
                 single_calls([{"k": n, "v": n} for n in range(30)], "k",
-                             settings="SET ROLE pg_monitor"), {PEER: 5})
+                             settings="SET ROLE pg_monitor"))
 
     rows = [{"k": n % 1000, "v": n} for n in range(3000 * size)]
     yield Cliff("plan_cache_mode = force_custom_plan; one update", [PLAIN], fill(1000),
                 single_calls(rows, "k", settings="SET plan_cache_mode = force_custom_plan")
-                | {"ours without it": single_calls(rows, "k")["ours"]}, {"ours without it": 1.1})
+                | {"ours without it": single_calls(rows, "k")["ours"]})
 
 
 TRIGGERS = {
@@ -199,7 +199,7 @@ def triggers(size: int) -> Iterator[Cliff]:
     for name, trigger in TRIGGERS.items():
         yield Cliff(f"{name}; 1,000 rows, half of them new", [PLAIN, trigger], fill(20_000 * size),
                     {who: batches([pair[who] for pair in statements]) for who in statements[0]},
-                    {PEER: 1 / 0.9}, PLAIN_STATE)
+                    PLAIN_STATE)
 
     def overlapping(who: str):
         return clients(4, 50 * size, lambda choices: json_batch(overlapping_rows(choices))[who])
@@ -209,7 +209,7 @@ def triggers(size: int) -> Iterator[Cliff]:
                 {"ours": overlapping("ours"), PEER: overlapping(PEER),
                  "ours without it": after("ALTER TABLE t DISABLE TRIGGER tg", overlapping("ours"),
                                           "ALTER TABLE t ENABLE TRIGGER tg")},
-                {"ours without it": 2}, "SELECT count(v) FROM t")
+                "SELECT count(v) FROM t")
 
     # With many new keys, a batch often waits for an insert while it holds rows of its own.
     def staged(statement: str):
@@ -224,7 +224,7 @@ def triggers(size: int) -> Iterator[Cliff]:
                 [PLAIN], fill(500),
                 {"ours": staged(upsert_from("{k}")),
                  PEER: staged(on_conflict(["k", "v"], "k", "TABLE stage ORDER BY k"))},
-                state="SELECT max(k) > 2900 FROM t")
+                "SELECT max(k) > 2900 FROM t")
 
 
 def shapes(size: int) -> Iterator[Cliff]:
@@ -243,7 +243,6 @@ def shapes(size: int) -> Iterator[Cliff]:
          "ours without defaults": after(
              "ALTER TABLE t " + ", ".join(f"ALTER {name} DROP DEFAULT" for name in names), ours,
              "ALTER TABLE t " + ", ".join(f"ALTER {name} SET DEFAULT 0" for name in names))},
-        {"ours without defaults": 3},
         f"SELECT count(*), sum(hashtext(ROW(k, {values})::text)) FROM t")
 
     yield Cliff(
@@ -252,7 +251,7 @@ def shapes(size: int) -> Iterator[Cliff]:
          """CREATE TABLE stage AS SELECT repeat('x', 100000) || md5(n::text) AS k, n AS v
             FROM generate_series(1, 4000) AS n"""], "TRUNCATE t",
         {"ours": cancelled(upsert_from("{k}"), "500ms"),
-         PEER: cancelled(on_conflict(["k", "v"], "k", "TABLE stage"), "500ms")}, {PEER: 1.2})
+         PEER: cancelled(on_conflict(["k", "v"], "k", "TABLE stage"), "500ms")})
 
 
 def heavy_rows(size: int) -> Iterator[Cliff]:
@@ -284,9 +283,9 @@ def heavy_rows(size: int) -> Iterator[Cliff]:
                 "(SELECT string_agg(md5((k * i)::text), '') FROM generate_series(1, 2000) AS i)")
 
 
-def report(work: str, rounds: int, size: int) -> Iterator[str]:
+def report(work: re.Pattern, rounds: int, size: int) -> Iterator[str]:
     yield HEADING
     for family in skewed_statistics, partitions, planning, triggers, shapes, heavy_rows:
         for cliff in family(size):
-            if work in cliff.name:
+            if work.search(cliff.name):
                 yield from measure(cliff, rounds)

@@ -2,36 +2,63 @@
 
 import argparse
 import contextlib
-from collections.abc import Iterable
+import re
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import batches
 import calls
-import chart
 import cliffs
 import instructions
+import page
 import scale
 import sharded
+import syncs
 from citus.cluster import cluster
-from comparison import HEADING, Comparison, Work, compare
+from comparison import HEADING, Work, compare
 from support import Database
 
-WORKS = {"calls": calls.works, "batches": batches.works, "citus": sharded.works}
-REPORTS = {"scale": lambda database, _: scale.report(database),
-           "cliffs": lambda _, given: cliffs.report(given.work, given.rounds or 3, given.size),
-           "instructions": lambda *_: instructions.report()}
 SETTINGS = {"fsync": "on", "max_wal_size": "8GB", "checkpoint_timeout": "1h"}
+
+
+def compare_all(works: Callable[[Database], Iterator[Work]], database: Database,
+                given: argparse.Namespace) -> Iterator[str]:
+    yield HEADING
+    for work in works(database):
+        work.contenders = {name: run for name, run in work.contenders.items()
+                           if name == "ours" or given.peer.search(name)}
+        if given.work.search(work.name) and len(work.contenders) > 1:
+            yield from compare(database.connect(), work, given.rounds or work.rounds)
+
+
+# Each gives the heading of its table, and then the lines.
+PARTS = {
+    "calls": partial(compare_all, calls.works),
+    "batches": partial(compare_all, batches.works),
+    "sync": partial(compare_all, syncs.works),
+    "cliffs": lambda _, given: cliffs.report(given.work, given.rounds or 3, given.size),
+    "scale": lambda database, given: scale.report(database, given.work, given.rounds or 3),
+    "citus": partial(compare_all, sharded.works),
+    "instructions": lambda _, given: instructions.report(given.work, given.profiles),
+}
+USUAL_PARTS = ["calls", "batches", "sync", "cliffs", "scale"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", action="append", choices=[*WORKS, *REPORTS],
-                        help="may be repeated; by default calls, batches, scale and cliffs")
-    parser.add_argument("--work", default="", help="only the works whose name has this text")
-    parser.add_argument("--peer", default="", help="only the peers whose name has this text")
-    parser.add_argument("--rounds", type=int, help="by default 5, and 3 for cliffs")
+    parser.add_argument("--part", action="append", choices=PARTS,
+                        help=f"may be repeated; by default {', '.join(USUAL_PARTS)}")
+    parser.add_argument("--work", type=re.compile, default="",
+                        help="only the works whose name has this regular expression")
+    parser.add_argument("--peer", type=re.compile, default="",
+                        help="likewise the peers, in calls, batches, sync and citus")
+    parser.add_argument("--rounds", type=int, help="by default 5 for calls and batches, else 3")
     parser.add_argument("--size", type=int, default=1, help="multiplies the work of cliffs")
-    parser.add_argument("--chart", type=Path, help="where to draw the ratios to ON CONFLICT")
+    parser.add_argument("--profiles", type=Path, help="a folder for the profiles of instructions")
+    parser.add_argument("--update", action="store_true",
+                        help="write the figures into docs/performance.md, and draw its chart")
     return parser.parse_args()
 
 
@@ -45,37 +72,19 @@ def open_database(part: str) -> contextlib.AbstractContextManager[Database]:
     return database
 
 
-def report(database: Database, works: Iterable[Work],
-           arguments: argparse.Namespace) -> list[Comparison]:
-    print(HEADING)
-    comparisons = []
-    for work in works:
-        work.contenders = {name: run for name, run in work.contenders.items()
-                           if name == "ours" or arguments.peer in name}
-        if arguments.work in work.name and len(work.contenders) > 1:
-            results = compare(database.connect(), work, arguments.rounds or 5)
-            print(*results, sep="\n", flush=True)
-            comparisons += results
-    return comparisons
-
-
 def main() -> None:
     arguments = parse_arguments()
-    comparisons = []
-    for part in arguments.part or ["calls", "batches", "scale", "cliffs"]:
+    for part in arguments.part or USUAL_PARTS:
+        start = time.monotonic()
         with open_database(part) as database:
             version = database.connect().execute("SHOW server_version").fetchone()[0]
-            print(f"\n{part}, on PostgreSQL {version}\n")
-            if part in REPORTS:
-                for line in REPORTS[part](database, arguments):
-                    print(line, flush=True)
-            else:
-                comparisons += report(database, WORKS[part](database), arguments)
-
-    if arguments.chart:
-        arguments.chart.write_text(chart.draw(
-            [each for each in comparisons if each.peer == "ON CONFLICT"],
-            "Rows a second on two keys, relative to ON CONFLICT on one"))
+            lines = PARTS[part](database, arguments)
+            print(f"\n{part}, on PostgreSQL {version}\n\n{next(lines)}")
+            for line in lines:
+                print(line, flush=True)
+                if arguments.update:
+                    page.update(part, line)
+        print(f"\n{part} took {time.monotonic() - start:.0f} s")
 
 
 if __name__ == "__main__":

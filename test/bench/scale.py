@@ -1,4 +1,4 @@
-"""How a batch's time and memory grow with its input, and how batches get on with each other."""
+"""How a batch's time and memory grow with its input."""
 
 import re
 import time
@@ -8,31 +8,17 @@ from pathlib import Path
 from statistics import median
 
 from batches import KEYS
-from calls import pgbench
-from comparison import ARTICLES, prepare
+from comparison import ARTICLES, prepare, with_range
 from support import Database
-
-ROUNDS = 3
 
 # The nth row's key and title, max_rejects, the share of rejected rows, and the smaller size.
 INPUTS = {
-    "new rows": ("n", "'Title'", 0, 0, 100_000),
-    "1% violate NOT NULL": ("n", "CASE WHEN n % 100 > 0 THEN 'Title' END", -1, 0.01, 100_000),
-    "all violate NOT NULL": ("n", "NULL::text", -1, 1, 100_000),
-    "one key, never changed": ("0", "'Title'", 0, 0, 100_000),
-    "one key, changed by every row": ("0", "'Title ' || n", 0, 0, 10_000),
-    "the same, with rejects allowed": ("0", "'Title ' || n", -1, 0, 10_000),
+    "new rows": ("n", "'Title'", 0, 0, 20_000),
+    "1% violate NOT NULL": ("n", "CASE WHEN n % 100 > 0 THEN 'Title' END", -1, 0.01, 20_000),
+    "all violate NOT NULL": ("n", "NULL::text", -1, 1, 20_000),
+    "one key, never changed": ("0", "'Title'", 0, 0, 20_000),
+    "one key, changed by every row": ("0", "'Title ' || n", 0, 0, 2_000),
 }
-
-OVERLAPPING = f"""
-\\set newest :n / 2
-\\set n :n + 1
-SELECT count(*) FROM upsert_rows('articles', (
-  SELECT jsonb_agg(jsonb_build_object('external_key', 'feed-' || k, 'slug', 'slug-' || k,
-                                      'title', random()::text))
-  FROM (SELECT CASE WHEN n <= 15 THEN (random() * 99)::int
-                    ELSE 100 + 10 * :newest::int + (random() * 9)::int END
-        FROM generate_series(1, 20) AS n ORDER BY random()) AS keys (k)), {KEYS});"""
 
 
 def private_megabytes(pid: int) -> float:
@@ -67,18 +53,15 @@ def load(database: Database, key: str, title: str, max_rejects: int, rejected: f
         return seconds.result(), peak
 
 
-def report(database: Database) -> Iterator[str]:
+def report(database: Database, work: re.Pattern, rounds: int) -> Iterator[str]:
     yield ("| Input | Rows | Seconds | 10 times the rows | Growth (range) | Peak private memory |\n"
            "|---|--:|--:|--:|--:|--:|")
     for name, (*shape, rows) in INPUTS.items():
-        runs = [load(database, *shape, size) for _ in range(ROUNDS) for size in (rows, 10 * rows)]
+        if not work.search(name):
+            continue
+        runs = [load(database, *shape, size) for _ in range(rounds) for size in (rows, 10 * rows)]
         seconds, peaks = zip(*runs)
         small, large = seconds[::2], seconds[1::2]
         growth = [b / a for a, b in zip(small, large)]
         yield (f"| {name} | {rows:,} | {median(small):.2f} | {median(large):.1f} "
-               f"| **{median(growth):.1f}** ({min(growth):.1f}–{max(growth):.1f}) "
-               f"| {max(peaks):.0f} MB |")
-
-    prepare(database.connect(), ARTICLES.format(rows=100))
-    batches = pgbench(database, OVERLAPPING, 8, "--time=10").rows
-    yield f"\n8 clients finished {batches:,} overlapping batches of 20 rows in 10 s, with no error."
+               f"| {with_range(growth)} | {max(peaks):.0f} MB |")

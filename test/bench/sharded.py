@@ -1,13 +1,15 @@
-"""Single calls and a batch on a Citus cluster, with rows distributed by tenant."""
+"""Single calls, a batch and a sync on a Citus cluster, with rows distributed by tenant."""
 
 from collections.abc import Iterator
 from functools import partial
 
-from batches import ROWS, once
-from calls import EXISTING, KEY, NEW, SLUG, TITLE, VALUES, callers
+import syncs
+from batches import once
+from calls import KEY, SLUG, TITLE, VALUES, callers
 from comparison import Work
 from support import Database
 
+ROWS = 50_000
 TENANTS = 100
 # Citus deadlocks with itself if one transaction drops a sequence and distributes its successor.
 ARTICLES = f"""
@@ -17,31 +19,41 @@ ARTICLES = f"""
       PRIMARY KEY (tenant, id), UNIQUE (tenant, external_key), UNIQUE (tenant, slug));
     SELECT create_distributed_table('articles', 'tenant');
     INSERT INTO articles (tenant, external_key, slug, title)
-    SELECT n % {TENANTS}, 'feed-' || n, 'slug-' || n, 'Title' FROM generate_series(0, {ROWS - 1}) n;
+    SELECT n % {TENANTS}, 'feed-' || n, 'slug-' || n, 'Title'
+    FROM generate_series(0, {ROWS - 1}) AS n;"""
+STAGE = f"""
     DROP TABLE IF EXISTS stage;
     CREATE TABLE stage AS
     SELECT n % {TENANTS} AS tenant, 'feed-' || n AS external_key, 'slug-' || n AS slug,
            text 'New title' AS title
     FROM generate_series({ROWS // 2}, {ROWS // 2 + ROWS - 1}) AS n ORDER BY md5(n::text);"""
 
+# Each client has rows of its own, and half of them are new.
+CHOICE = rf"""
+\set k random(0, {2 * ROWS // 16 - 1}) * 16 + :client_id
+\set v random(1, 1000000000)
+\set tenant :k % {TENANTS}
+"""
 KEYS = """'{"tenant,external_key","tenant,slug"}'"""
-TENANT = f"\\set tenant :k % {TENANTS}\n"
-OURS = f"""
-SELECT * FROM upsert_row('articles', jsonb_build_object(
+ONE_ROW = f"""
+SELECT * FROM upsert(NULL::articles, jsonb_build_object(
   'tenant', :tenant::int, 'external_key', {KEY}, 'slug', {SLUG}, 'title', {TITLE}), {KEYS});"""
+BATCH = f"""
+SELECT count(*) FROM upsert(NULL::articles, 'stage'::regclass, {KEYS}, '{{"returning": []}}')"""
 NATIVE = """
 INSERT INTO articles (tenant, external_key, slug, title) {rows}
 ON CONFLICT (tenant, external_key) DO UPDATE SET slug = excluded.slug, title = excluded.title"""
 
 
 def works(database: Database) -> Iterator[Work]:
-    pair = {"ours": OURS, "ON CONFLICT": NATIVE.format(rows=f"VALUES (:tenant, {VALUES})")
-            + " RETURNING *;"}
-    for name, keys in ("updates", EXISTING), ("new rows", NEW):
-        yield Work(f"upsert_row, {name}", ARTICLES,
-                   callers(database, keys + TENANT, pair, transactions=8000))
+    scripts = {"ours": ONE_ROW,
+               "ON CONFLICT": NATIVE.format(rows=f"VALUES (:tenant, {VALUES})") + " RETURNING *;"}
+    yield Work("upsert, one row, new or changed", ARTICLES,
+               callers(database, CHOICE, scripts, 16, 3200), rounds=3)
 
-    run = partial(partial, once, database.connect())
-    yield Work("upsert_from, half new, half changed", ARTICLES, {
-        "ours": run(f"SELECT count(*) FROM upsert_from('articles', 'stage', {KEYS})"),
-        "ON CONFLICT": run(NATIVE.format(rows="TABLE stage"))})
+    run = partial(partial, once, database.connect(), rows=ROWS)
+    yield Work("upsert from a table, half new, half changed", ARTICLES,
+               {"ours": run(BATCH), "ON CONFLICT": run(NATIVE.format(rows="TABLE stage"))},
+               STAGE, rounds=3)
+    yield syncs.one_order(database, 100_000, 1600,
+                          "SELECT create_distributed_table('items', 'order_id');")

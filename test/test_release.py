@@ -8,7 +8,6 @@ from support import PSQL, SCRIPTS, TOP, Database, DatabaseTest, Server, run
 from support.main_job import assert_main_job, load_example_schema
 
 VERSION = run(SCRIPTS / "version").strip()
-FIRST_UPGRADE = (TOP / "sql/article_upsert--0.1.0--0.2.0.sql").read_text()
 
 # Databases have run these scripts, so a change would reach new databases only.
 RELEASED_SCRIPTS = {
@@ -113,7 +112,6 @@ class FirstReleaseTest(DatabaseTest):
         self.assert_works(self.database.connect())
         self.assert_dump_restores()
 
-    @unittest.skipUnless("FUNCTION upsert(" in FIRST_UPGRADE, "the upgrade script has no upsert")
     def test_the_update_adds_upsert(self):
         self.connection.execute("CREATE TABLE t (k int PRIMARY KEY)")
         call = """SELECT action, (new).k FROM upsert(NULL::t, jsonb '{"k": 1}', '{k}')"""

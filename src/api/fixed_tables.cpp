@@ -79,8 +79,15 @@ const Request* resolve_school_configs(const Table& table) {
     return resolve_request(table, choose_implied_keys(table, {key}, supplied), options);
 }
 
+// The types are nearly always the same, and setting up a Conversion would then be all the work.
+Value convert(std::string_view column, Value value, Oid source, SqlType target) {
+    if (source == target.type && target.typmod < 0 && !value.isnull)
+        return value;
+    return Conversion(column.data(), {source, -1}, target)(value);
+}
+
 struct Argued {
-    const char* column;
+    std::string_view column;
     Datum value;
     Oid type = TEXTOID;
 };
@@ -91,7 +98,7 @@ Decision upsert_arguments(Call& call, std::initializer_list<Argued> fields) {
     for (const Argued& field : fields) {
         int column = find_column(call.table, field.column);
         SqlType type = call.request.rules[column].input_type;
-        row[column] = Conversion(field.column, {field.type, -1}, type)(value_of(field.value));
+        row[column] = convert(field.column, value_of(field.value), field.type, type);
         given.add(column);
     }
     return upsert_one(call, {row, &given});
@@ -102,8 +109,7 @@ Value result_column(const Table& table, const Decision& decision, const char* na
     if (decision.row.empty())
         return null_value;
     int column = find_column(table, name);
-    return Conversion(name, {table.columns[column].base.type, -1},
-                      {type, -1})(decision.row[column]);
+    return convert(name, decision.row[column], table.columns[column].base.type, {type, -1});
 }
 
 // Working it out from the function's OUT parameters would take a good part of a call.

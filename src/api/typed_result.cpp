@@ -3,20 +3,36 @@
 #include "api/any_table.h"
 
 namespace article_upsert {
+namespace {
 
-// Working it out from the function's OUT parameters would take a good part of a call.
-TupleDesc typed_result_type(Oid row_type) {
+TupleDesc make_result_type() {
     const std::array<std::pair<const char*, Oid>, 6> columns = {{
         {"ord", INT8OID},
         {"action", TEXTOID},
-        {"new", row_type},
-        {"old", row_type},
+        {"new", RECORDOID},
+        {"old", RECORDOID},
         {"changed", TEXTARRAYOID},
         {"error", JSONBOID},
     }};
     TupleDesc type = CreateTemplateTupleDesc(static_cast<int>(columns.size()));
     for (AttrNumber number = 1; auto [name, column_type] : columns)
         TupleDescInitEntry(type, number++, name, column_type, -1, 0);
+    return type;
+}
+
+} // namespace
+
+// Working it out from the function's OUT parameters would take a good part of a call. All row
+// types are stored alike, so one can stand in for another.
+TupleDesc typed_result_type(Oid row_type) {
+    static TupleDesc for_records = nullptr;
+    if (for_records == nullptr)
+        for_records = in_context(TopMemoryContext, make_result_type);
+
+    TupleDesc type = CreateTupleDescCopy(for_records);
+    for (int i = 0; i < type->natts; i++)
+        if (TupleDescAttr(type, i)->atttypid == RECORDOID)
+            TupleDescAttr(type, i)->atttypid = row_type;
     return type;
 }
 

@@ -23,7 +23,8 @@ public:
         const SearchKeys* search;
         Value leading;
         int leading_part;
-        uint32 number; // the caller's
+        uint32 number;     // the caller's
+        uint64 prefix = 0; // see sort_prefix.h
     };
     Sortable sortable(const KeyedRow& row, size_t number) const;
 
@@ -32,11 +33,12 @@ public:
 
 private:
     struct PartFunctions {
+        const KeyPart* part;
         FmgrInfo hash;
-        Oid collation;
         SortSupportData order;
     };
 
+    void sort_by_values(std::span<Sortable> entries) const;
     int compare(const Sortable& a, const Sortable& b) const;
     uint32 hash_part(Value value, int part) const;
     int compare_parts(Value a, Value b, int part) const;

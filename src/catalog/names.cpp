@@ -6,8 +6,10 @@ namespace article_upsert {
 namespace {
 
 // Any order would do. Comparing lengths first is the quickest.
-bool precedes(std::string_view a, std::string_view b) {
-    return a.size() != b.size() ? a.size() < b.size() : a < b;
+int compare(std::string_view a, std::string_view b) {
+    if (a.size() != b.size())
+        return a.size() < b.size() ? -1 : 1;
+    return a.compare(b);
 }
 
 const char* nearest_column(const Table& table, std::string_view name) {
@@ -23,16 +25,21 @@ std::span<int> sort_columns_by_name(const Table& table) {
     Vector<int> sorted;
     for (int column : table.live)
         sorted.push_back(column);
-    std::sort(sorted.begin(), sorted.end(),
-              [&](int a, int b) { return precedes(table.columns[a].name, table.columns[b].name); });
+    std::sort(sorted.begin(), sorted.end(), [&](int a, int b) {
+        return compare(table.columns[a].name, table.columns[b].name) < 0;
+    });
     return elements(sorted);
 }
 
 int find_column(const Table& table, std::string_view name) {
-    auto found = std::partition_point(table.by_name.begin(), table.by_name.end(), [&](int column) {
-        return precedes(table.columns[column].name, name);
-    });
-    return found != table.by_name.end() && table.columns[*found].name == name ? *found : no_column;
+    for (std::span<int> rest = table.by_name; !rest.empty();) {
+        size_t middle = rest.size() / 2;
+        int order = compare(name, table.columns[rest[middle]].name);
+        if (order == 0)
+            return rest[middle];
+        rest = order < 0 ? rest.first(middle) : rest.subspan(middle + 1);
+    }
+    return no_column;
 }
 
 int require_column(const Table& table, std::string_view name, const char* where) {

@@ -38,8 +38,8 @@ Value JsonConversion::operator()(const JsonbValue& value) {
             PointerGetDatum(cstring_to_text_with_len(value.val.string.val, value.val.string.len)));
     if (value.type == jbvNumeric && target_.type == NUMERICOID && target_.typmod < 0)
         return value_of(datumCopy(NumericGetDatum(value.val.numeric), false, -1));
-    if (shape_.kind == TypeShape::array && shape_.type == target_.type && is_json_array(value) &&
-        !starts_with_json_array(value.val.binary.data))
+    if (shape_.kind == TypeShape::array && shape_.type == target_.type &&
+        json_array(value) != nullptr && !starts_with_json_array(value.val.binary.data))
         return convert_elements(value.val.binary.data);
 
     if (value.type == jbvString)
@@ -60,7 +60,7 @@ Value JsonConversion::convert_elements(JsonbContainer* array) {
 
     Oid type = element_->target_.type;
     ArrayBuildState* result = initArrayResult(type, CurrentMemoryContext, false);
-    for_each_json_element(array, [&](const JsonbValue& element) {
+    for_each_element(array, [&](const JsonbValue& element) {
         Value value = (*element_)(element);
         accumArrayResult(result, value.value, value.isnull, type, CurrentMemoryContext);
     });

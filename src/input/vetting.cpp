@@ -144,7 +144,7 @@ JsonbValue vet_elements(const char* column, JsonbContainer* array, const TypeSha
     const TypeShape& part = starts_with_json_array(array) ? target : target.element();
     JsonBuilder result;
     result.begin_array();
-    for_each_json_element(
+    for_each_element(
         array, [&](const JsonbValue& element) { result.element(vet_json(column, element, part)); });
     result.end_array();
     return json_value(DatumGetJsonbP(result.finish()));
@@ -177,7 +177,7 @@ JsonbValue vet_json(const char* column, const JsonbValue& value, const TypeShape
 
     if (value.type == jbvString)
         return json_string(vet_text(column, text_of_json(value), target));
-    if (target.kind == TypeShape::array && is_json_array(value))
+    if (target.kind == TypeShape::array && json_array(value) != nullptr)
         return vet_elements(column, value.val.binary.data, target);
     if (target.kind == TypeShape::composite && json_object(value) != nullptr)
         return vet_fields(column, value.val.binary.data, target);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "input/type_shape.h"
+#include "pg/json.h"
 
 namespace article_upsert {
 
@@ -24,23 +25,10 @@ void refuse_fractions(const char* column, Datum value, const TypeShape& source);
 // The text that stands for a JSON value. A string has no quotes.
 char* text_of_json(const JsonbValue& value);
 
-inline bool is_json_array(const JsonbValue& value) {
-    return value.type == jbvBinary && JsonContainerIsArray(value.val.binary.data);
-}
-
 // This is how the server tells whether a JSON array stands for an array of several dimensions.
 inline bool starts_with_json_array(JsonbContainer* array) {
     JsonbValue* first = getIthJsonbValueFromContainer(array, 0);
-    return first != nullptr && is_json_array(*first);
-}
-
-// Calls visit(value) for each element of an array, leaving nested containers packed.
-template <typename Visit>
-void for_each_json_element(JsonbContainer* array, Visit visit) {
-    for (uint32 i = 0; i < JsonContainerSize(array); i++) {
-        CHECK_FOR_INTERRUPTS();
-        visit(*getIthJsonbValueFromContainer(array, i));
-    }
+    return first != nullptr && json_array(*first) != nullptr;
 }
 
 } // namespace article_upsert

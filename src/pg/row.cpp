@@ -10,8 +10,9 @@ char* to_cstring(Datum value, Oid type) {
 }
 
 HeapTuple form_tuple(TupleDesc type, std::span<const Value> values) {
-    std::span<Datum> datums = make_array<Datum>(values.size());
-    std::span<bool> nulls = make_array<bool>(values.size());
+    Assert(values.size() <= MaxTupleAttributeNumber);
+    std::array<Datum, MaxTupleAttributeNumber> datums;
+    std::array<bool, MaxTupleAttributeNumber> nulls;
     for (size_t i = 0; i < values.size(); i++) {
         datums[i] = values[i].value;
         nulls[i] = values[i].isnull;

@@ -21,4 +21,14 @@ FROM upsert_rows('t', '[{"k": 1, "n": 3}, {"k": 2, "n": 4}]', '{k}', return_colu
                                                                         -- updated|6, inserted|8
 TABLE t ORDER BY k;  -- 1|3|6, 2|4|8
 
+-- A key that it generates cannot be foreseen. Nobody is racing, so a retry would not help.
+CREATE TABLE keyed (p int DEFAULT 0, code text, k text, UNIQUE (p, k)) PARTITION BY LIST (p);
+CREATE TABLE keyed_part (p int, code text, k text GENERATED ALWAYS AS (lower(code)) STORED);
+ALTER TABLE keyed ATTACH PARTITION keyed_part DEFAULT;
+SELECT action FROM upsert_row('keyed', '{"code": "A", "k": "A"}', '{"p,k"}');  -- inserted
+SELECT action FROM upsert_row('keyed', '{"code": "A", "k": "A"}', '{"p,k"}');  -- 23505
+SELECT action, error->>'code'
+FROM upsert(NULL::keyed, '[{"code": "B", "k": "B"}, {"code": "B", "k": "B"}]', '{"p,k"}',
+            '{"max_rejects": 1}');  -- inserted|NULL, rejected|23505
+
 DROP SCHEMA partition_generated CASCADE;

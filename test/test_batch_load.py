@@ -1,8 +1,13 @@
 """Overlapping shuffled batches of old and new rows."""
 
+import json
+from functools import partial
+from random import Random
+
 from stress import ledger, loads
+from stress.client import PATIENCE, together
 from stress.settings import scaled
-from support import Database, DatabaseTest
+from support import Database, DatabaseTest, wait_until
 
 
 class BatchLoadTest(DatabaseTest):
@@ -21,3 +26,75 @@ class BatchLoadTest(DatabaseTest):
         outcomes = loads.check(self.database, loads.MIXED, scaled(60), slugs_per_key=2,
                                allowed={"40P01"})
         self.assertGreater(outcomes["committed"], outcomes["40P01"])
+
+
+class RealTableLoadTest(DatabaseTest):
+    """Overlapping batches need neither a deadlock nor a statement a row to get through."""
+
+    CLIENTS = 6
+    BATCHES_EACH = 8
+    CALL = "SELECT count(*) FROM upsert(NULL::t, {data}, '{{k}}')"
+
+    def setUp(self):
+        super().setUp()
+        # The pause lets other batches in between one's inserts and its updates.
+        self.connection.execute("""
+            CREATE TABLE t (k int PRIMARY KEY, v int, at timestamptz);
+            CREATE FUNCTION pause(v int) RETURNS boolean IMMUTABLE LANGUAGE plpgsql
+              AS 'BEGIN IF v % 20 = 0 THEN PERFORM pg_sleep(0.001); END IF; RETURN true; END';
+            ALTER TABLE t ADD CHECK (pause(v))""")
+
+    def run_batches(self, size, keys, statement):
+        """Each input changes its row. Returns how many deadlocks the server has broken."""
+        def client(number):
+            random = Random(number)
+            with self.database.connect(application_name="loader") as connection:
+                connection.execute(f"SET statement_timeout = '{PATIENCE}s'")
+                for batch in range(self.BATCHES_EACH):
+                    first = (number * self.BATCHES_EACH + batch) * size
+                    rows = [{"k": k, "v": first + n}
+                            for n, k in enumerate(random.sample(keys(batch), size))]
+                    connection.execute(statement(f"'{json.dumps(rows)}'::jsonb"))
+
+        together([partial(client, number) for number in range(self.CLIENTS)])
+        wait_until(lambda: not self.rows(
+            "SELECT FROM pg_stat_activity WHERE application_name = 'loader'"))
+        return self.value(
+            "SELECT deadlocks FROM pg_stat_database WHERE datname = current_database()")
+
+    def test_batches_that_are_staged_in_temporary_tables(self):
+        def staged(data):
+            return f"""
+                CREATE TEMPORARY TABLE stage ON COMMIT DROP AS
+                SELECT k, v FROM jsonb_populate_recordset(NULL::t, {data});
+                {self.CALL.format(data="'stage'::regclass")}"""
+
+        self.assertEqual(self.run_batches(20, lambda n: range(30 * n, 30 * n + 60), staged), 0)
+
+        # Batches that are too large to queue may deadlock, and then run again unseen.
+        self.connection.execute(f"""
+            TRUNCATE t; ALTER DATABASE {self.database.name} SET deadlock_timeout = '20ms'""")
+        self.run_batches(120, lambda n: range(150 * n, 150 * n + 300), staged)
+
+    def test_batches_on_a_table_with_triggers(self):
+        self.connection.execute("""
+            INSERT INTO t SELECT generate_series(0, 299);
+            CREATE TABLE audit (v int);
+            CREATE SEQUENCE statements;
+            CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql
+              AS 'BEGIN NEW.at := now(); RETURN NEW; END';
+            CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql
+              AS 'BEGIN INSERT INTO audit VALUES (NEW.v); RETURN NULL; END';
+            CREATE FUNCTION tally() RETURNS trigger LANGUAGE plpgsql
+              AS $$BEGIN PERFORM nextval('statements'); RETURN NULL; END$$;
+            CREATE TRIGGER stamp BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION stamp();
+            CREATE TRIGGER audit AFTER UPDATE ON t FOR EACH ROW EXECUTE FUNCTION audit();
+            CREATE TRIGGER tally BEFORE UPDATE ON t EXECUTE FUNCTION tally()""")
+        deadlocks = self.run_batches(100, lambda _: range(300),
+                                     lambda data: self.CALL.format(data=data))
+
+        batches = self.CLIENTS * self.BATCHES_EACH
+        self.assertEqual(deadlocks, 0)
+        self.assertLessEqual(self.value("SELECT last_value FROM statements"), 4 * batches)
+        self.assertEqual(self.rows("SELECT count(*), count(DISTINCT v) FROM audit"),
+                         [(100 * batches, 100 * batches)])

@@ -1,6 +1,8 @@
-"""Two batches of several chunks that meet the same rows in opposite orders both succeed."""
+"""Batches that have the same rows in opposite orders both succeed."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
+from random import Random
 
 from stress.client import PATIENCE
 from support import DatabaseTest, wait_until
@@ -38,3 +40,27 @@ class CrossingBatchTest(DatabaseTest):
             self.assertEqual((up.result(), down.result()), (2 * HALF + 1, 2 * HALF - 1000))
         self.assertIn(self.rows("SELECT DISTINCT v FROM t WHERE abs(k) > 500"),
                       ([("up",)], [("down",)]))
+
+
+class WriteOrderTest(DatabaseTest):
+    """Batches wait for each other in one order only if they all sort alike, whatever their rows."""
+
+    def check(self, column_type, values):
+        self.connection.execute(f"""
+            DROP TABLE IF EXISTS t;
+            CREATE TABLE t (id serial, a {column_type}, b int, UNIQUE (a, b))""")
+        rows = [{"a": a, "b": b} for a in values for b in (1, 2)]
+        Random(1).shuffle(rows)
+        self.rows("""SELECT upsert(NULL::t, %s::jsonb, '{"a,b"}')""", [json.dumps(rows)])
+        self.assertEqual(self.rows("SELECT a, b FROM t ORDER BY id"),
+                         [(a, b) for a in sorted(values) for b in (1, 2)])
+
+    def test_integers(self):
+        for column_type, bits in ("smallint", 15), ("int", 31), ("bigint", 63):
+            self.check(column_type, [-2**bits, -256, -1, 0, 1, 255, 256, 2**bits - 1])
+
+    def test_text(self):
+        ends = ["", "a", "B", "ab", "é", "€", "12345678", "123456789", "12345678!", "1234567z"]
+        for column_type in "text", "varchar(40)":
+            self.check(column_type, ends)
+            self.check(column_type, ["https://example.com/" + end for end in ends])

@@ -22,7 +22,9 @@ class ClientTest(DatabaseTest):
     def setUp(self):
         super().setUp()
         load_example_schema(self.database)
-        self.connection.execute(f"ALTER TABLE articles ALTER id RESTART WITH {BIG_ID}")
+        # A batch with a reject can skip ids. In steps of two, JavaScript would round any of them.
+        self.connection.execute(
+            f"ALTER TABLE articles ALTER id RESTART WITH {BIG_ID} SET INCREMENT BY 2")
 
     def assert_example_works(self, *command, conflict=CONFLICT, **options):
         """Runs a program, and makes its first call lose a race so that it has to retry."""
@@ -33,12 +35,13 @@ class ClientTest(DatabaseTest):
                 wait_until(lambda: output.done() or self.rows(
                     "SELECT FROM pg_stat_activity WHERE %s = ANY (pg_blocking_pids(pid))",
                     [rival.info.backend_pid]))
-        self.assertEqual(output.result().splitlines(),
-                         ["updated 1", conflict, f"inserted {BIG_ID}", "rejected 23U01"])
+        lines = output.result().splitlines()
+        new_id = self.value("SELECT max(id) FROM articles")
+        self.assertEqual(lines, ["updated 1", conflict, f"inserted {new_id}", "rejected 23U01"])
         self.assertEqual(self.rows("TABLE articles ORDER BY id"), [
             (1, "feed-101", "blue-revised", "Blue notes, revised"),
             (2, "feed-202", "green-notes", "Green notes"),
-            (BIG_ID, "feed-303", "amber-notes", "Amber notes")])
+            (new_id, "feed-303", "amber-notes", "Amber notes")])
 
 
 class DriverTest(ClientTest):
@@ -55,6 +58,27 @@ class DriverTest(ClientTest):
         self.assertEqual(self.value("SELECT value FROM school_configs"), {
             "editorDayCutover": "04:00", "assignmentDeadlineFormat": "date",
             "signageDesign": ["dark", "wide"]})
+
+    def test_json_garbles_a_buffer_and_a_local_date_but_a_typed_row_does_not(self):
+        self.connection.execute("CREATE TABLE users (email text UNIQUE, avatar bytea, born date)")
+        program = """
+            import pg from "pg";
+            const pool = new pg.Pool();
+            const [avatar, born] = [Buffer.from([1, 2]), new Date(1990, 0, 1)];
+            await pool.query("SELECT upsert(NULL::users, $1::jsonb, '{email}')",
+                             [JSON.stringify({ email: "json", born })]);
+            console.log(JSON.stringify(avatar));
+            await pool.query(`SELECT upsert(NULL::users, ARRAY(
+                                  SELECT q FROM unnest($1::text[], $2::bytea[], $3::date[])
+                                             AS q (email, avatar, born)), '{email}')`,
+                             [["typed"], [avatar], [born]]);
+            await pool.end();"""
+        output = self.database.run("node", "--input-type=module", input=program,
+                                   cwd=EXAMPLES / "node",
+                                   env={**self.database.env, "TZ": "Asia/Tokyo"})
+        self.assertEqual(output, '{"type":"Buffer","data":[1,2]}\n')
+        self.assertEqual(self.rows("SELECT email, avatar, born::text FROM users ORDER BY email"),
+                         [("json", None, "1989-12-31"), ("typed", b"\1\2", "1990-01-01")])
 
     def test_jdbc(self):
         self.assert_example_works(
@@ -90,7 +114,8 @@ class PgBouncerTest(ClientTest):
                          [("10s",)])
 
     def test_a_local_locking_mode_does_not_reach_the_next_client(self):
-        call = "SELECT action FROM upsert_article_either_key('feed-101', 'blue-notes', 'New')"
+        call = """SELECT action
+                  FROM upsert(NULL::articles, '{"slug": "blue-notes", "title": "New"}', '{slug}')"""
         first, second = self.connect(), self.connect()
         with self.connection.transaction():
             self.connection.execute("UPDATE articles SET title = 'Busy' WHERE id = 2")

@@ -14,11 +14,13 @@ public class Articles {
     static final String LOST_RACE = "40001";
     static final int ATTEMPTS = 5;
 
-    static final String SAVE = "SELECT action, id FROM upsert_article_either_key(?, ?, ?)";
-    // The driver sends a String as varchar, so JSON needs the cast.
+    static final String SAVE = """
+        SELECT action, (new).id
+        FROM (SELECT ?::text AS external_key, ?::text AS slug, ?::text AS title) AS q,
+             upsert(NULL::articles, q, '{external_key,slug}')""";
     static final String IMPORT = """
-        SELECT action, coalesce(error->>'code', id)
-        FROM upsert_rows('articles', ?::jsonb, '{external_key,slug}', max_rejects => 10)""";
+        SELECT action, coalesce(error->>'code', (new).id::text)
+        FROM upsert(NULL::articles, ?::jsonb, '{external_key,slug}', '{"max_rejects": 10}')""";
 
     /** Runs a query in a transaction of its own, and again after a lost race. */
     static List<String> call(Connection connection, String query, String... parameters)

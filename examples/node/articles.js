@@ -28,34 +28,39 @@ async function transaction(work) {
   }
 }
 
+// A typed row: a Buffer or a Date would arrive intact too, which it does not through JSON.
 async function saveArticle(externalKey, slug, title) {
   const { rows } = await transaction((client) =>
-    client.query("SELECT * FROM upsert_article_either_key($1, $2, $3)", [externalKey, slug, title]),
+    client.query(
+      `SELECT action, (new).*
+       FROM (SELECT $1::text AS external_key, $2::text AS slug, $3::text AS title) AS q,
+            upsert(NULL::articles, q, '{external_key,slug}')`,
+      [externalKey, slug, title],
+    ),
   );
   return rows[0];
 }
 
 async function saveSetting(scope, kind, key, value) {
   const { rows } = await transaction((client) =>
-    client.query("SELECT merge_config_key($1, $2, $3, $4) AS document", [
-      scope,
-      kind,
-      key,
-      JSON.stringify(value),
-    ]),
+    client.query(
+      `SELECT (new).value
+       FROM upsert(NULL::school_configs, $1::jsonb, '{"scope,kind"}',
+                   '{"columns": {"value": "merge_shallow"}}')`,
+      [JSON.stringify({ scope, kind, value: { [key]: value } })],
+    ),
   );
-  return rows[0].document;
+  return rows[0].value;
 }
 
 async function importArticles(articles) {
   const { rows } = await transaction(async (client) => {
     // LOCAL, so that the setting does not stay on a pooled connection.
     await client.query("SET LOCAL article_upsert.progress_interval = 0");
-    // Without JSON.stringify, pg would send a PostgreSQL array. The id column is text, whereas a
-    // big id inside the JSON record would be rounded.
+    // Without JSON.stringify, pg would send a PostgreSQL array.
     return client.query(
-      `SELECT action, id, error
-       FROM upsert_rows('articles', $1, '{external_key,slug}', max_rejects => 10)`,
+      `SELECT action, (new).id, error
+       FROM upsert(NULL::articles, $1::jsonb, '{external_key,slug}', '{"max_rejects": 10}')`,
       [JSON.stringify(articles)],
     );
   });

@@ -10,8 +10,9 @@ LANGUAGE plpgsql SET search_path = public, pg_temp AS $$
 DECLARE
     detail text;
 BEGIN
-    RETURN (SELECT jsonb_build_object('id', saved.id::text, 'action', saved.action)
-            FROM upsert_article_either_key($1, $2, $3) AS saved);
+    RETURN (SELECT jsonb_build_object('id', (saved.new).id::text, 'action', saved.action)
+            FROM (SELECT $1 AS external_key, $2 AS slug, $3 AS title) AS q,
+                 upsert(NULL::articles, q, '{external_key,slug}') AS saved);
 EXCEPTION WHEN SQLSTATE '23U01' THEN
     -- PostgREST answers the code PTnnn with the HTTP status nnn.
     GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;

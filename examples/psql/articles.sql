@@ -3,10 +3,12 @@
 SET default_transaction_isolation = 'repeatable read';
 
 PREPARE save_article(text, text, text) AS
-    SELECT action, id FROM upsert_article_either_key($1, $2, $3);
+    SELECT action, (new).id
+    FROM (SELECT $1 AS external_key, $2 AS slug, $3 AS title) AS q,
+         upsert(NULL::articles, q, '{external_key,slug}');
 PREPARE import_articles(jsonb) AS
-    SELECT action, coalesce(error->>'code', id)
-    FROM upsert_rows('articles', $1, '{external_key,slug}', max_rejects => 10);
+    SELECT action, coalesce(error->>'code', (new).id::text)
+    FROM upsert(NULL::articles, $1, '{external_key,slug}', '{"max_rejects": 10}');
 
 \set call 'save_article(''feed-101'', ''blue-revised'', ''Blue notes, revised'')'
 \ir execute.sql

@@ -7,6 +7,14 @@ from psycopg.types.json import Jsonb
 KEY_CONFLICT = "23U01"
 ATTEMPTS = 5
 
+SAVE = """
+    SELECT action, (new).*
+    FROM (SELECT %s::text AS external_key, %s::text AS slug, %s::text AS title) AS q,
+         upsert(NULL::articles, q, '{external_key,slug}')"""
+IMPORT = """
+    SELECT action, (new).id, error
+    FROM upsert(NULL::articles, %s::jsonb, '{external_key,slug}', '{"max_rejects": 10}')"""
+
 
 def call(connection: psycopg.Connection, query: str, *parameters: object) -> list:
     """Runs a query in a transaction of its own, and again after a lost race (40001)."""
@@ -23,8 +31,7 @@ def call(connection: psycopg.Connection, query: str, *parameters: object) -> lis
 
 def save_article(connection: psycopg.Connection, external_key: str, slug: str, title: str) -> None:
     try:
-        [article] = call(connection, "SELECT * FROM upsert_article_either_key(%s, %s, %s)",
-                         external_key, slug, title)
+        [article] = call(connection, SAVE, external_key, slug, title)
         print(article.action, article.id)
     except psycopg.IntegrityError as error:
         if error.diag.sqlstate != KEY_CONFLICT:
@@ -33,8 +40,7 @@ def save_article(connection: psycopg.Connection, external_key: str, slug: str, t
 
 
 def import_articles(connection: psycopg.Connection, articles: list[dict]) -> None:
-    query = "SELECT * FROM upsert_rows('articles', %s, '{external_key,slug}', max_rejects => 10)"
-    for result in call(connection, query, Jsonb(articles)):
+    for result in call(connection, IMPORT, Jsonb(articles)):
         print(result.action, result.error["code"] if result.error else result.id)
 
 

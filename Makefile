@@ -1,7 +1,7 @@
 PG_CONFIG ?= pg_config
 
 # These goals prepare their own build, so they must work before pg_config exists.
-TASKS = demo test stress bench test-citus test-upgrade lint dist deb
+TASKS = demo test stress bench test-citus test-orms test-upgrade lint dist deb
 
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
 
@@ -85,8 +85,8 @@ bench:
 	@scripts/install-packages bench
 	@scripts/with-server -c fsync=on $(PYTHON) test/bench/run.py $(ARGS)
 
-test-citus test-upgrade: test-%:
-	@scripts/install-packages python
+test-citus test-orms test-upgrade: test-%:
+	@scripts/install-packages $(if $(filter orms,$*),orms,python)
 	@scripts/with-server $(PYTHON) -m unittest discover -v -s test/$* $(ARGS)
 
 lint:

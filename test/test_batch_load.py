@@ -69,6 +69,8 @@ class RealTableLoadTest(DatabaseTest):
                 SELECT k, v FROM jsonb_populate_recordset(NULL::t, {data});
                 {self.CALL.format(data="'stage'::regclass")}"""
 
+        # This makes batches write in input order, so only their queue keeps them apart.
+        self.connection.execute("ALTER TABLE t ADD parent int REFERENCES t")
         self.assertEqual(self.run_batches(20, lambda n: range(30 * n, 30 * n + 60), staged), 0)
 
         # Batches that are too large to queue may deadlock, and then run again unseen.

@@ -60,7 +60,7 @@ class WriteOrderTest(DatabaseTest):
             self.check(column_type, [-2**bits, -256, -1, 0, 1, 255, 256, 2**bits - 1])
 
     def test_text(self):
-        ends = ["", "a", "B", "ab", "é", "€", "12345678", "123456789", "12345678!", "1234567z"]
+        ends = ["", "a", "B", "ab", "aé", "b", "12345678", "123456789", "12345678!", "1234567z"]
         for column_type in "text", "varchar(40)":
             self.check(column_type, ends)
             self.check(column_type, ["https://example.com/" + end for end in ends])

@@ -9,7 +9,9 @@ import subprocess
 import unittest
 from dataclasses import dataclass
 
-from support import TOP, Server
+import psycopg
+
+from support import TOP, DatabaseTest, Server
 
 BLOCK = re.compile(r"^```sql\n(.*?)^```\n(?:\s*```text\n(.*?)^```$)?", re.MULTILINE | re.DOTALL)
 END_OF_BLOCK = "-- end of block --"
@@ -43,6 +45,19 @@ def tidy(output):
     return "\n".join(line.rstrip() for line in output.splitlines()).strip("\n")
 
 
+def anchors_of(page):
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+            for heading in re.findall(r"(?m)^#+ (.*)", page)]
+
+
+def names_in_table(page, first_heading):
+    """The names in the first column."""
+    text = (TOP / "docs" / page).read_text()
+    table = re.search(rf"(?m)^\| {first_heading} \|.*\n(\|.*\n)+", text)
+    return {name for row in table[0].splitlines()
+            for name in re.findall(r"`(\w+)`", row.split("|")[1])}
+
+
 class DocsTest(unittest.TestCase):
     maxDiff = None
 
@@ -63,7 +78,30 @@ class DocsTest(unittest.TestCase):
                     self.assertMultiLineEqual(tidy(output), tidy(block.expected))
 
     def test_relative_links_lead_somewhere(self):
-        for path in (TOP / "README.md", *TOP.glob("docs/*.md"), *TOP.glob("examples/*/README.md")):
-            for target in re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", path.read_text()):
-                with self.subTest(page=path.name, target=target):
-                    self.assertTrue((path.parent / target).exists())
+        for path in (*TOP.glob("*.md"), *TOP.glob("docs/*.md"), *TOP.glob("examples/*/README.md")):
+            for file, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", path.read_text()):
+                with self.subTest(page=path.name, file=file, anchor=anchor):
+                    target = path.parent / file if file else path
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors_of(target.read_text()))
+
+
+class ReferenceTest(DatabaseTest):
+    """The hint for an unknown name lists all that there are."""
+
+    def choices(self, function, options):
+        self.connection.execute("CREATE TABLE IF NOT EXISTS t (k int PRIMARY KEY)")
+        with self.assertRaises(psycopg.errors.InvalidParameterValue) as raised:
+            self.rows(f"SELECT * FROM {function}(NULL::t, '[]', '{{k}}', '{options}')")
+        names = set(re.findall(r'"(\w+)"', raised.exception.diag.message_hint))
+        self.assertGreater(len(names), 10)
+        return names
+
+    def test_every_rule_has_its_row(self):
+        self.assertEqual(self.choices("upsert", '{"columns": {"k": "no such thing"}}'),
+                         names_in_table("reference.md", "Rule"))
+
+    def test_every_option_has_its_row(self):
+        self.assertEqual(self.choices("upsert", '{"no such thing": 1}'),
+                         names_in_table("reference.md", "Option"))

@@ -36,6 +36,11 @@ class RobustnessTest(DatabaseTest):
     def test_the_plan_cache_is_bounded(self):
         memory.memory_after_field_sets(self.connection, scaled(10_000))
 
+    def test_a_document_of_100_megabytes(self):
+        documents.check(self.connection, scaled(100))
+
+
+class RandomArgumentTest(DatabaseTest):
     def test_random_arguments(self):
         outcomes = arguments.check(self.connection, scaled(10_000))
         self.assertGreater(outcomes["succeeded"], outcomes.total() / 10)
@@ -43,6 +48,3 @@ class RobustnessTest(DatabaseTest):
     def test_random_arguments_of_upsert(self):
         outcomes = arguments.check(self.connection, scaled(8000), UpsertArguments)
         self.assertGreater(outcomes["succeeded"], outcomes.total() / 10)
-
-    def test_a_document_of_100_megabytes(self):
-        documents.check(self.connection, scaled(100))

@@ -49,6 +49,8 @@ WROTE_A_SET = """
 
 # A policy's refusal, a trigger that rewrites the row being written, and the triggers' own codes.
 FOUNDED_FAILURES = ("42501", "27000", "X0001", "X0002")
+# The server's answer to a trigger that changes the partition key. Its SQLSTATE has other uses.
+MOVED_BY_TRIGGER = "moving row to another partition during a BEFORE FOR EACH ROW trigger"
 
 DRAWN_ID = re.compile(rf"(?<![.\d])\d{{{len(str(FIRST_DRAWN_ID))}}}\b")
 
@@ -167,7 +169,8 @@ def unfounded_result(case: Case, results: list[tuple]) -> tuple | None:
         _, action, _, error = result
         if action == "skipped" and not may_skip:
             return result
-        if action == "failed" and json.loads(error)["code"] not in FOUNDED_FAILURES:
+        if action == "failed" and not (json.loads(error)["code"] in FOUNDED_FAILURES
+                                       or MOVED_BY_TRIGGER in error):
             return result
     return None
 

@@ -17,6 +17,8 @@ Node* parse_column(ParseState* parser, const char* relation, const char* column)
 
 Node* make_parameter(const Statement& statement, size_t input) {
     SqlType type = statement.inputs[input % statement.inputs.size()].type;
+    if (statement.kind.in_arrays && input >= statement.inputs.size())
+        type.type = get_array_type(type.type);
     Param* parameter = makeNode(Param);
     parameter->paramkind = PARAM_EXTERN;
     parameter->paramid = static_cast<int>(input) + 1;

@@ -16,7 +16,22 @@ void in_subtransaction(FunctionRef<void()> body) {
         [](const ErrorData& /*unused*/) { return false; });
 }
 
+bool can_be_element(SqlType base) {
+    return OidIsValid(get_array_type(base.type)) && !type_is_array(base.type) &&
+           !type_is_rowtype(base.type);
+}
+
 } // namespace
+
+bool fits_in_arrays(const Table& table, std::span<const Key> keys, const StatementKind& kind) {
+    bool fits = kind.command != Command::insert;
+    for (int column : kind.written)
+        fits = fits && can_be_element(table.columns[column].base);
+    for (int key : kind.keys)
+        for (const KeyPart& part : keys[key].parts)
+            fits = fits && can_be_element(part.base);
+    return fits;
+}
 
 // Outside a transaction block Citus may commit each statement on the worker at once. Another
 // transaction could then change a row between our lock and our update. A subtransaction counts

@@ -45,6 +45,25 @@ void bind_row(const Statement& statement, const Operands& operands, size_t posit
     }
 }
 
+void bind_arrays(const Statement& statement, size_t count, FunctionRef<Operands(size_t)> operands,
+                 ParamListInfo parameters) {
+    std::span<Operands> rows = make_array<Operands>(count);
+    for (size_t position = 0; position < count; position++)
+        rows[position] = operands(position);
+
+    ParamExternData* next = parameters->params + statement.inputs.size();
+    for (Field field : statement.inputs) {
+        Oid type = field.type.type;
+        ArrayBuildState* array = initArrayResult(type, CurrentMemoryContext, true);
+        for (size_t position = 0; position < count; position++) {
+            Value value = input_value(field, rows[position], position);
+            accumArrayResult(array, value.value, value.isnull, type, CurrentMemoryContext);
+        }
+        *next++ = {makeArrayResult(array, CurrentMemoryContext), false, PARAM_FLAG_CONST,
+                   get_array_type(type)};
+    }
+}
+
 // A set's rows lie scattered in memory. Each loop here follows one more pointer for a whole block
 // of them, so that the cache misses overlap.
 Tuplestorestate* store_inputs(const Prepared& prepared, const SetSlice& slice,
@@ -225,11 +244,19 @@ uint64 StatementRunner::run_set(const StatementKind& kind, size_t count,
 
 uint64 StatementRunner::run_listed_set(const StatementKind& kind,
                                        FunctionRef<Operands(size_t)> operands, RowHandler on_row) {
-    Prepared& prepared = plans_.get(kind, {}, set_);
-    ParamListInfo parameters =
-        makeParamList(static_cast<int>(kind.listed_rows * prepared.statement.inputs.size()));
-    for (size_t position = 0; position < kind.listed_rows; position++)
-        bind_row(prepared.statement, operands(position), position, parameters);
+    StatementKind sent = kind;
+    sent.in_arrays = fits_in_arrays(plans_.table(), plans_.keys(), kind);
+    sent.listed_rows = sent.in_arrays ? 0 : kind.listed_rows;
+    Prepared& prepared = plans_.get(sent, {}, set_);
+    const Statement& statement = prepared.statement;
+
+    size_t bound_rows = sent.in_arrays ? 1 : kind.listed_rows;
+    ParamListInfo parameters = makeParamList(
+        static_cast<int>((bound_rows + (sent.in_arrays ? 1 : 0)) * statement.inputs.size()));
+    for (size_t position = 0; position < bound_rows; position++)
+        bind_row(statement, operands(position), position, parameters);
+    if (sent.in_arrays)
+        bind_arrays(statement, kind.listed_rows, operands, parameters);
 
     uint64 processed = execute(prepared, kind.read, parameters, on_row);
     plans_.note_execution(prepared, kind.listed_rows);

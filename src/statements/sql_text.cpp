@@ -173,15 +173,25 @@ private:
 
     // incoming AS i
     // (VALUES ($1, $2), ($3, $4)) AS i (p1, p2)
+    // ROWS FROM (unnest($3), unnest($4)) AS i (p1, p2)
     //
-    // The second form lists the inputs, so the rest of the statement must be written first.
+    // The last two list the inputs, so the rest of the statement must be written first.
     const char* set() const {
-        if (kind_.listed_rows == 0)
+        if (kind_.listed_rows == 0 && !kind_.in_arrays)
             return psprintf("%s AS i", set_relation_name);
         Joined names;
         for (size_t input = 0; input < statement_.inputs.size(); input++)
             names.add(set_column_name(input));
-        return psprintf("(%s) AS i (%s)", parameter_list(), names.text());
+        return psprintf("%s AS i (%s)",
+                        kind_.in_arrays ? unnested_arrays() : psprintf("(%s)", parameter_list()),
+                        names.text());
+    }
+
+    const char* unnested_arrays() const {
+        Joined calls;
+        for (size_t count = statement_.inputs.size(), input = 1; input <= count; input++)
+            calls.add(psprintf("pg_catalog.unnest($%zu)", count + input));
+        return psprintf("ROWS FROM (%s)", calls.text());
     }
 
     const char* parameter_list() const {

@@ -35,6 +35,7 @@ struct StatementKind {
     bool at_ctid = false;      // a single lock looks for its row at a given ctid only
     bool returns_ctid = false; // a write returns the ctid of the new row version
     size_t listed_rows = 0;    // if a set goes to another node, the rows in its VALUES list
+    bool in_arrays = false;    // it goes there as an array for each input instead; see remote.h
 
     bool operator==(const StatementKind&) const = default;
 };
@@ -104,7 +105,8 @@ struct Statement {
 inline constexpr const char* target_alias = "upsert_target";
 
 // A set statement reads its inputs as columns p1, p2 and so on: from a relation of this name, or if
-// it is remote from a list of parameters, row after row.
+// it is remote from a list of parameters, row after row, or from arrays. The parameters of the
+// arrays follow those of the first row.
 inline constexpr const char* set_relation_name = "incoming";
 
 inline char* set_column_name(size_t input) {

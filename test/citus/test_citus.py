@@ -1,4 +1,4 @@
-"""The five functions on distributed and reference tables."""
+"""The functions on distributed and reference tables."""
 
 import json
 import random
@@ -34,7 +34,7 @@ def setUpModule():
 
 class CitusTest(DatabaseTest):
     def setUp(self):
-        self.connection = self.enterContext(DATABASE.connect())
+        self.connection = self.enterContext(DATABASE.connect(prepare_threshold=None))
         self.execute("DROP SCHEMA IF EXISTS t CASCADE; CREATE SCHEMA t;"
                      "SET search_path = t, public; SET stress.tenant = 7")
 
@@ -48,12 +48,12 @@ class CitusTest(DatabaseTest):
         return self.value(f"SELECT action FROM upsert_row('items', %s, {KEYS})",
                           [json.dumps(fields)])
 
-    def remote_commands(self, query):
+    def remote_commands(self, query, parameters=None):
         """The shards and the text of what a query sends to other nodes."""
         commands = []
         self.connection.add_notice_handler(lambda notice: commands.append(notice.message_primary))
         self.execute("SET citus.log_remote_commands = on")
-        self.execute(query)
+        self.connection.execute(query, parameters)
         self.execute("RESET citus.log_remote_commands")
         return set(re.findall(r"items_(\d+)", " ".join(commands))), commands
 
@@ -196,6 +196,38 @@ class SameAsOneServerTest(CitusTest):
                 [json.dumps(rows)]), expected)
         self.assertCountEqual(self.rows("TABLE items"), self.rows("TABLE local"))
 
+    def check_upsert(self, seed):
+        dice = random.Random(seed)
+        self.execute(ITEMS.format(table="local", storage=""))
+        call = """
+            SELECT coalesce(error->>'code', action), to_jsonb(new), changed,
+                   CASE WHEN error IS NULL THEN to_jsonb(old) END
+            FROM upsert(NULL::{}, %s::jsonb, %s, %s)"""
+        keys, seen = ["tenant,code", "tenant,email"], set()
+        for _ in range(20):
+            options = json.dumps({
+                "columns": {"weight": "add", "tags": "union"}, "delete_when": {"op": "d"},
+                "max_rejects": -1, **dice.choice([{}, {"soft_delete": "gone"}, {"insert": False},
+                                                  {"lock_unchanged": False},
+                                                  {"only_if": {"name": "a"}}])})
+            rows = [{**random_item(dice), "weight": dice.randrange(2), "op": dice.choice("uuuud")}
+                    for _ in range(dice.choice([1, 5, 40]))]
+            expected = [self.rows(call.format("local"), [json.dumps(row), keys, options])[0]
+                        for row in rows]
+            self.assertEqual(self.rows(call.format("items"), [json.dumps(rows), keys, options]),
+                             expected)
+            seen |= {action for action, *_ in expected}
+        self.assertCountEqual(self.rows("TABLE items"), self.rows("TABLE local"))
+        self.assertLessEqual({"inserted", "updated", "deleted", "skipped", "unmatched"}, seen)
+
+    def test_upsert_on_a_distributed_table(self):
+        self.create_items()
+        self.check_upsert(seed=4)
+
+    def test_upsert_on_a_reference_table(self):
+        self.create_items(REPLICATE)
+        self.check_upsert(seed=5)
+
     def test_distributed_table(self):
         self.create_items()
         self.check(seed=1)
@@ -208,6 +240,38 @@ class SameAsOneServerTest(CitusTest):
         self.execute((ITEMS + PARTITIONS + DISTRIBUTE).format(
             table="items", storage="PARTITION BY RANGE (tenant)"))
         self.check(seed=3)
+
+
+class TypesTest(CitusTest):
+    def test_a_batch_finds_and_changes_values_of_any_type(self):
+        self.execute("""
+            CREATE TYPE mood AS ENUM ('calm', 'a "b", {c}'); CREATE TYPE pair AS (a int, b text);
+            CREATE DOMAIN code AS varchar(4) CHECK (VALUE <> '')""")
+        for column_type, *values in [
+                ("text", "NULL", ' "\\{,} '), ('text COLLATE "POSIX"', "", "é"),
+                ("char(3)", "a  ", "b  "), ("code", "a", "null"), ("mood", "calm", 'a "b", {c}'),
+                ("numeric(4, 2)", "1.50", "NaN"), ("float8", "0.30000000000000004", "-Infinity"),
+                ("bytea", "\\x00", "\\x5c22"), ("jsonb", '{"a": "\\""}', "null"),
+                ("int4range", "[1,2)", "empty"),
+                ("interval", "-1 days +02:00:00", "1 mon"), ("int[]", "{1,2}", "{{3},{4}}"),
+                ("pair", "(1,a)", "(2,b)")]:
+            with self.subTest(column_type):
+                self.execute("DROP TABLE IF EXISTS items")
+                self.execute(f"""
+                    CREATE TABLE items (tenant int, k {column_type}, v {column_type},
+                                        UNIQUE (tenant, k));
+                    {DISTRIBUTE.format(table="items")}""")
+                first, second = values
+                row = f"(1, %s::text::{column_type}, %s::text::{column_type})::items"
+                for rows in [(first, first), (second, second)], [(first, second), (second, None)]:
+                    _, commands = self.remote_commands(
+                        f"""SELECT upsert(NULL::items, ARRAY[{row}, {row}], '{{"tenant,k"}}')""",
+                        [*rows[0], *rows[1]])
+                    # More would mean that the set has failed, and its rows have gone singly.
+                    self.assertLessEqual(sum("items_" in command for command in commands), 3)
+                    self.assertCountEqual(
+                        self.rows("SELECT concat(k), CASE WHEN num_nulls(v) = 0 THEN concat(v) END"
+                                  " FROM items"), rows)
 
 
 def random_item(dice):

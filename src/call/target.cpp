@@ -56,8 +56,10 @@ void check_privileges(Relation relation, bool locks_every_match) {
     if (AclResult result = check_schema_usage(schema); result != ACLCHECK_OK)
         aclcheck_error(result, OBJECT_SCHEMA, get_namespace_name(schema));
 
-    require(check_table(relation, ACL_SELECT), relation);
-    if (locks_every_match && check_table(relation, ACL_UPDATE) != ACLCHECK_OK)
+    AclMode granted = pg_class_aclmask(RelationGetRelid(relation), GetUserId(),
+                                       ACL_SELECT | ACL_UPDATE, ACLMASK_ALL);
+    require((granted & ACL_SELECT) != 0 ? ACLCHECK_OK : ACLCHECK_NO_PRIV, relation);
+    if (locks_every_match && (granted & ACL_UPDATE) == 0)
         require(pg_attribute_aclcheck_all(RelationGetRelid(relation), GetUserId(), ACL_UPDATE,
                                           ACLMASK_ANY),
                 relation);

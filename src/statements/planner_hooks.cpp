@@ -12,7 +12,7 @@ namespace {
 struct Execution {
     Prepared& prepared;
     const DestReceiver* receiver;
-    bool overrides_plan_cache_mode;
+    volatile bool overrides_plan_cache_mode; // it is read after a longjmp
 };
 
 struct Planning {
@@ -38,8 +38,9 @@ void override_plan_cache_mode(Execution& current) {
 }
 
 void restore_plan_cache_mode(Execution& current) {
-    if (std::exchange(current.overrides_plan_cache_mode, false))
+    if (current.overrides_plan_cache_mode)
         plan_cache_mode = PLAN_CACHE_MODE_FORCE_CUSTOM_PLAN;
+    current.overrides_plan_cache_mode = false;
 }
 
 PlannedStmt* plan_with(Planning* guidance, Query* query, const char* text, int options,
@@ -115,23 +116,21 @@ void install_planner_hooks() {
 }
 
 int execute_generic_plan(Prepared& prepared, const SPIExecuteOptions& options) {
-    // Not on the stack, as it changes between here and a longjmp.
-    auto* current = make<Execution>(prepared, options.dest, false);
-    Execution* outer = std::exchange(execution, current);
+    Execution current = {prepared, options.dest, false};
+    Execution* outer = std::exchange(execution, &current);
     volatile int result = 0;
 
     prepared.users++;
-    override_plan_cache_mode(*current);
+    override_plan_cache_mode(current);
     PG_TRY();
     { result = SPI_execute_plan_extended(prepared.plan, &options); }
     PG_FINALLY();
     {
-        restore_plan_cache_mode(*current);
+        restore_plan_cache_mode(current);
         prepared.users--;
         execution = outer;
     }
     PG_END_TRY();
-    pfree(current);
     return result;
 }
 

@@ -13,3 +13,10 @@ AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE SUPPORT upsert_support;
 
 COMMENT ON FUNCTION upsert(anyelement, "any", text[], jsonb) IS
     'insert each input row, or update or delete the row that shares any of the keys with it';
+
+CREATE FUNCTION upsert_sync(target anyelement, data "any", keys text[], options jsonb DEFAULT '{}')
+RETURNS TABLE (ord bigint, action text, new anyelement, old anyelement, changed text[], error jsonb)
+AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE SUPPORT upsert_support;
+
+COMMENT ON FUNCTION upsert_sync(anyelement, "any", text[], jsonb) IS
+    'insert, update and delete until the rows in scope are those of the input';

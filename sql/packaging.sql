@@ -18,7 +18,7 @@ FROM pg_attribute WHERE attrelid = 'upsert_result'::regclass;
 -- All are volatile, parallel unsafe, see their NULLs, run as the caller and set nothing.
 SELECT provolatile, proparallel, proisstrict, prosecdef, proconfig, count(*)
 FROM pg_proc WHERE probin LIKE '%article_upsert' AND proname <> 'upsert_support'
-GROUP BY 1, 2, 3, 4, 5;  -- v|u|f|f|NULL|6
+GROUP BY 1, 2, 3, 4, 5;  -- v|u|f|f|NULL|7
 
 -- The extension owns no table.
 SELECT count(*) FROM pg_depend d JOIN pg_extension e ON e.oid = d.refobjid

@@ -27,7 +27,8 @@ void call_on_table(Oid table, const Options& options, FunctionRef<void(Call&)> b
     auto resolve = [&](const Table& described) {
         return resolve_request(described, choose_named_keys(described, options.keys), options);
     };
-    run_call(open_target(table), {request_signature(options), resolve}, options, body);
+    run_call(open_target(table, options.dry_run), {request_signature(options), resolve}, options,
+             body);
 }
 
 Decision upsert_raw_row(Call& call, const RawRow& row) {

@@ -22,6 +22,8 @@ public:
         MemoryContextReset(packing_);
     }
 
+    void add(HeapTuple packed) { tuplestore_puttuple(store_, packed); }
+
     void clear() { tuplestore_clear(store_); }
 
 private:

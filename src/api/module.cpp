@@ -32,6 +32,6 @@ PGDLLEXPORT void _PG_init() {
 
     article_upsert::watch_catalogs();
     article_upsert::install_planner_hooks();
-    article_upsert::QueryWatch::install_hook();
+    article_upsert::QueryWatch::install_hooks();
 }
 }

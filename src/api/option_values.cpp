@@ -66,6 +66,36 @@ void read_value(RowLimit& result, const char* option, const JsonbValue& value) {
     result = checked_limit(*end == '\0' ? rows : PG_INT64_MIN, option);
 }
 
+void read_value(DeleteLimit& result, const char* option, const JsonbValue& value) {
+    if (value.type != jbvString)
+        return read_value(result.count.emplace(), option, value);
+
+    const char* text = string_of(value);
+    char* end = nullptr;
+    double percent = strtod(text, &end);
+    if (end != text + strspn(text, "0123456789.") || end == text || strcmp(end, "%") != 0 ||
+        percent > 100)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("invalid value \"%s\" for option \"%s\"", clipped_name(text), option),
+                errhint("Write a number of rows without quotes, a share from \"0%%\" to "
+                        "\"100%%\", or -1 for no limit."));
+    result.percent = percent;
+}
+
+void read_value(ScopeOption& result, const char* option, const JsonbValue& value) {
+    read_value(result.values, option, value);
+    Vector<const char*> columns;
+    for_each_member(result.values, [&](std::string_view name, const JsonbValue& /*unused*/) {
+        columns.push_back(pnstrdup(name.data(), name.size()));
+    });
+    // JavaScript makes this of {tenant_id: undefined}.
+    if (columns.empty())
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("option \"%s\" must name a column", option),
+                errhint("To sync the whole table, leave the option out."));
+    result.columns = elements(columns);
+}
+
 void read_value(const char*& result, const char* option, const JsonbValue& value) {
     if (value.type != jbvString && json_array(value) == nullptr)
         report_wrong_value(option, "a column name", value);
@@ -176,6 +206,10 @@ void sign(Names names, StringInfo bytes) {
     for (const char* name : names)
         sign(name, bytes);
     sign(false, bytes);
+}
+
+void sign(const ScopeOption& scope, StringInfo bytes) {
+    sign(scope.columns, bytes);
 }
 
 void sign(const Vector<RuleChoice>& choices, StringInfo bytes) {

@@ -65,6 +65,13 @@ constexpr std::array all_options = {
     in_json<&Options::results>("results"),
     in_json<&Options::delete_when>("delete_when", upsert_function),
     in_json<&Options::lock_unchanged>("lock_unchanged", upsert_function),
+    in_json<&Options::scope>("scope", upsert_sync_function),
+    in_json<&Options::within>("within", upsert_sync_function),
+    in_json<&Options::delete_missing>("delete", upsert_sync_function),
+    in_json<&Options::max_deletes>("max_deletes", upsert_sync_function),
+    in_json<&Options::duplicates>("duplicates", upsert_sync_function),
+    in_json<&Options::park>("park", upsert_sync_function),
+    in_json<&Options::dry_run>("dry_run", upsert_sync_function),
 
     argument<&Options::columns>("insert_only", 3),
     argument<&Options::columns>("set_once", 4),
@@ -131,8 +138,10 @@ void read_json_options(Options& options, FunctionCallInfo fcinfo) {
 Options read_options(FunctionCallInfo fcinfo, Function function) {
     Options options;
     options.function = function;
-    if (function == upsert_sync_function)
+    if (function == upsert_sync_function) {
         options.results = Results::changes;
+        options.lock_unchanged = false;
+    }
 
     for (const Option& option : all_options)
         if (option.read_argument != nullptr && (option.functions & function) != 0)

@@ -4,6 +4,7 @@
 #include "api/typed_result.h"
 #include "batch/batch.h"
 #include "pg/deadlocks.h"
+#include "sync/sync.h"
 
 namespace article_upsert {
 
@@ -30,6 +31,24 @@ Datum upsert(PG_FUNCTION_ARGS) {
             upsert_batch(call, data.source(), may_hold_rows, add_result, [&] { results.clear(); });
         else
             add_result(1, upsert_raw_row(call, *data.row), nullptr);
+    });
+    return 0;
+}
+
+PG_FUNCTION_INFO_V1(upsert_sync);
+Datum upsert_sync(PG_FUNCTION_ARGS) {
+    Oid target = target_table(fcinfo);
+    Options options = read_options(fcinfo, upsert_sync_function);
+    Data data = read_data(fcinfo, options);
+    TupleDesc type = typed_result_type(get_fn_expr_argtype(fcinfo->flinfo, target_argument));
+    ResultSet results(fcinfo, type, options.results);
+
+    call_on_table(target, options, [&](Call& call) {
+        TypedPacker packer(call.request, type);
+        auto pack = [&](int64 position, const Decision& decision, const RawRow* input) {
+            return packer.pack(position, decision, input);
+        };
+        sync_table(call, data.source(), pack, [&](HeapTuple result) { results.add(result); });
     });
     return 0;
 }

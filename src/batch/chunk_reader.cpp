@@ -73,13 +73,7 @@ BatchRow ChunkReader::in_its_turn(const BatchRow& row) {
 BatchRow ChunkReader::read_again(const BatchRow& row) {
     BatchRow again = {row.position, row.raw};
     int failed_column = no_column;
-    ErrorData* fault = try_in_subtransaction(
-        [&] {
-            read(again, failed_column);
-            return true;
-        },
-        [](const ErrorData& error) { return !is_interruption(error); });
-    if (fault != nullptr)
+    if (ErrorData* fault = catch_error([&] { read(again, failed_column); }))
         note_fault(again, fault, failed_column);
     return again;
 }

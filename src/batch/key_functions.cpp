@@ -5,8 +5,8 @@
 namespace article_upsert {
 
 KeyFunctions::KeyFunctions(const Request& request)
-    : keys_(request.keys()), shard_part_(request.choice.routing_part),
-      parts_(make_array<PartFunctions>(request.choice.part_count)) {
+    : keys_(request.searchable_keys()), shard_part_(request.choice.routing_part),
+      parts_(make_array<PartFunctions>(request.searchable().part_count)) {
     for (const Key& key : keys_) {
         for (int number = key.first_part; const KeyPart& part : key.parts) {
             PartFunctions& functions = parts_[number++];

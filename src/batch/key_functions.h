@@ -11,6 +11,7 @@ public:
 
     // Equal values of a used key hash alike. Parts without a hash function are left out.
     uint64 hash(const SearchKeys& search, int key) const;
+    uint32 hash_part(Value value, int part) const;
     bool hashes_all_parts() const { return hashes_all_parts_; }
 
     // Of the value that chooses the shard. Rows of a table without one are all alike.
@@ -40,7 +41,6 @@ private:
 
     void sort_by_values(std::span<Sortable> entries) const;
     int compare(const Sortable& a, const Sortable& b) const;
-    uint32 hash_part(Value value, int part) const;
     int compare_parts(Value a, Value b, int part) const;
 
     std::span<const Key> keys_;

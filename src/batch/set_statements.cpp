@@ -68,8 +68,9 @@ uint64 SetStatements::run(StatementKind kind, Steps steps, StepHandler on_row) {
 
 // The first steps, as far as they belong to one shard.
 Steps SetStatements::one_remote_set(Steps steps) const {
-    size_t limit = std::min(
-        steps.size(), max_remote_rows(call_.table.width() + call_.request.choice.part_count + 1));
+    size_t limit =
+        std::min(steps.size(),
+                 max_remote_rows(call_.table.width() + call_.request.searchable().part_count + 1));
     size_t count = 1;
     while (count < limit &&
            functions_.compare_shards(steps[0]->keyed(), steps[count]->keyed()) == 0)
@@ -169,8 +170,14 @@ bool SetStatements::insert(Steps steps, const ColumnSet& read) {
 
 void SetStatements::lock(Steps steps) {
     run_by_keys(
-        {.command = Command::lock_no_key_update}, steps,
+        {.command = Command::lock_no_key_update, .at_ctid = true}, steps,
         [&](const Step& step) { return addressing_key(call_, *step.matches); },
+        [](Step& step, const Fetched& row) { step.locked_version = row.version; });
+}
+
+void SetStatements::lock_by_key(Steps steps, Command command) {
+    run_by_keys(
+        {.command = command}, steps, [](const Step& step) { return step.matches->keys; },
         [](Step& step, const Fetched& row) { step.locked_version = row.version; });
 }
 

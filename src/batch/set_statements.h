@@ -59,6 +59,9 @@ public:
     // Waits for each matched row. It is as it was seen if locked_version is then its version.
     void lock(Steps steps);
 
+    // The same, but a row that has changed since it was seen is found by its keys and locked too.
+    void lock_by_key(Steps steps, Command command);
+
     // These return false if a row was left out, because it was no longer as it was seen or because
     // of a trigger or policy. A row that cannot be addressed by its ctid must be locked already.
     bool insert(Steps steps, const ColumnSet& read);

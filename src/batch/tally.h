@@ -15,8 +15,7 @@ public:
 
     // Whether so many more rows may be rejected.
     bool allows_rejects(int64 rows) const {
-        return max_rejects_.rows == RowLimit::none ||
-               count(Action::rejected) + rows <= max_rejects_.rows;
+        return max_rejects_.allows(count(Action::rejected) + rows);
     }
 
     // Raises the error of one rejected row too many.

@@ -14,7 +14,7 @@ void run_call(Relation relation, const RequestSpec& spec, const Options& options
               FunctionRef<void(Call&)> body) {
     check_stack_depth();
     require_table(relation);
-    check_privileges(relation, options.lock_unchanged);
+    check_privileges(relation, options);
     QueryWatch::note_call(RelationGetRelid(relation));
 
     MemoryContext caller = CurrentMemoryContext;
@@ -22,11 +22,11 @@ void run_call(Relation relation, const RequestSpec& spec, const Options& options
     MemoryContextSwitchTo(caller);
 
     // Describing the table locks its indexes, which could mean waiting.
-    if (settings::locking == settings::table_nowait)
+    if (settings::locking == settings::table_nowait && !options.dry_run)
         take_table_lock(relation);
     CachedRequest* entry = &find_request(relation, spec);
     bool locks_table = settings::locking != settings::row || needs_table_lock(entry->request);
-    if (locks_table && settings::locking != settings::table_nowait) {
+    if (locks_table && settings::locking != settings::table_nowait && !options.dry_run) {
         take_table_lock(relation);
         entry = &find_request(relation, spec);
     }

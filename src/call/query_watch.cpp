@@ -5,7 +5,8 @@
 namespace article_upsert {
 namespace {
 
-ExecutorStart_hook_type next_hook = nullptr;
+ExecutorStart_hook_type next_executor_start = nullptr;
+ExecutorEnd_hook_type next_executor_end = nullptr;
 QueryWatch* innermost = nullptr;
 
 Oid partition_root(Oid relation) {
@@ -37,9 +38,12 @@ bool QueryWatch::require_no_writes_since(uint64 write_count) {
     return write_count_ == write_count;
 }
 
-void QueryWatch::install_hook() {
-    next_hook = ExecutorStart_hook != nullptr ? ExecutorStart_hook : standard_ExecutorStart;
+void QueryWatch::install_hooks() {
+    next_executor_start =
+        ExecutorStart_hook != nullptr ? ExecutorStart_hook : standard_ExecutorStart;
     ExecutorStart_hook = on_executor_start;
+    next_executor_end = ExecutorEnd_hook != nullptr ? ExecutorEnd_hook : standard_ExecutorEnd;
+    ExecutorEnd_hook = on_executor_end;
 }
 
 void QueryWatch::note_call(Oid table) {
@@ -52,7 +56,19 @@ void QueryWatch::note_call(Oid table) {
 void QueryWatch::on_executor_start(QueryDesc* query, int flags) {
     for (QueryWatch* watch = innermost; watch != nullptr; watch = watch->outer_)
         watch->note_query(*query->plannedstmt);
-    next_hook(query, flags);
+    next_executor_start(query, flags);
+}
+
+void QueryWatch::on_executor_end(QueryDesc* query) {
+    const PlannedStmt& plan = *query->plannedstmt;
+    if (innermost != nullptr && query->operation == CMD_DELETE && InNoForceRLSOperation() &&
+        query->estate->es_processed > 0) {
+        Oid root = partition_root(rt_fetch(linitial_int(plan.resultRelations), plan.rtable)->relid);
+        for (QueryWatch* watch = innermost; watch != nullptr; watch = watch->outer_)
+            if (watch->target_root_ == root)
+                watch->cascaded_delete_count_ += query->estate->es_processed;
+    }
+    next_executor_end(query);
 }
 
 void QueryWatch::note_query(const PlannedStmt& plan) {

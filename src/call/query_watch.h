@@ -30,8 +30,11 @@ public:
     // Of all queries but those of the engine and of foreign keys.
     uint64 user_query_count() const { return user_query_count_; }
 
+    // The rows of the target that foreign keys have deleted, rolled back or not.
+    uint64 cascaded_delete_count() const { return cascaded_delete_count_; }
+
     // To be called once, when the library is loaded.
-    static void install_hook();
+    static void install_hooks();
 
     // To be called by every call, whose statements would pass for those of an outer one.
     static void note_call(Oid table);
@@ -45,6 +48,7 @@ private:
     };
 
     static void on_executor_start(QueryDesc* query, int flags);
+    static void on_executor_end(QueryDesc* query);
     void note_query(const PlannedStmt& plan);
     void note_use(Oid relation, bool reads, bool writes, bool is_foreign_key_query);
 
@@ -53,6 +57,7 @@ private:
     Vector<TableUse> uses_;
     uint64 user_query_count_ = 0;
     uint64 write_count_ = 0;
+    uint64 cascaded_delete_count_ = 0;
     bool foreign_key_used_target_ = false;
     bool wrote_elsewhere_ = false;
     bool order_matters_ = false;

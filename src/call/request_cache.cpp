@@ -59,9 +59,10 @@ CachedRequest& add_entry(Relation relation, const RequestSpec& spec) {
         const Request& request = *spec.resolve(*describe_table(relation));
         std::span<char> signature = make_array<char>(spec.signature.size());
         spec.signature.copy(signature.data(), signature.size());
-        return make<CachedRequest>(
-            nullptr, context, std::string_view(signature.data(), signature.size()), request,
-            PlanCache(request.table, request.keys()), Dependencies(request.table, relation));
+        return make<CachedRequest>(nullptr, context,
+                                   std::string_view(signature.data(), signature.size()), request,
+                                   PlanCache(request.table, request.searchable_keys()),
+                                   Dependencies(request.table, relation));
     });
 
     // Our lock lets only harmless changes through meanwhile, but the next call must see them.

@@ -29,10 +29,11 @@ AclResult check_table(Relation relation, AclMode privilege) {
 
 } // namespace
 
-Relation open_target(Oid table) {
+Relation open_target(Oid table, bool only_reads) {
+    LOCKMODE mode = only_reads ? AccessShareLock : first_lock_mode();
     if (may_wait())
-        LockRelationOid(table, first_lock_mode());
-    else if (!ConditionalLockRelationOid(table, first_lock_mode()))
+        LockRelationOid(table, mode);
+    else if (!ConditionalLockRelationOid(table, mode))
         ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
                 errmsg("could not obtain lock on relation \"%s\"",
                        DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(table)))));
@@ -51,7 +52,7 @@ Relation open_target(const char* name) {
     return OidIsValid(table) ? relation_open(table, NoLock) : nullptr;
 }
 
-void check_privileges(Relation relation, bool locks_every_match) {
+void check_privileges(Relation relation, const Options& options) {
     Oid schema = RelationGetNamespace(relation);
     if (AclResult result = check_schema_usage(schema); result != ACLCHECK_OK)
         aclcheck_error(result, OBJECT_SCHEMA, get_namespace_name(schema));
@@ -59,13 +60,14 @@ void check_privileges(Relation relation, bool locks_every_match) {
     AclMode granted = pg_class_aclmask(RelationGetRelid(relation), GetUserId(),
                                        ACL_SELECT | ACL_UPDATE, ACLMASK_ALL);
     require((granted & ACL_SELECT) != 0 ? ACLCHECK_OK : ACLCHECK_NO_PRIV, relation);
-    if (locks_every_match && (granted & ACL_UPDATE) == 0)
+    if (options.lock_unchanged && (granted & ACL_UPDATE) == 0)
         require(pg_attribute_aclcheck_all(RelationGetRelid(relation), GetUserId(), ACL_UPDATE,
                                           ACLMASK_ANY),
                 relation);
 
-    if (!relation->rd_islocaltemp)
-        PreventCommandIfReadOnly("upsert");
+    if (!relation->rd_islocaltemp && !options.dry_run)
+        PreventCommandIfReadOnly(options.function == upsert_sync_function ? "upsert_sync"
+                                                                          : "upsert");
 }
 
 bool needs_table_lock(const Request& request) {

@@ -6,12 +6,12 @@
 namespace article_upsert {
 
 // These take the first lock of a call, in a mode that is never upgraded.
-Relation open_target(Oid table);
+Relation open_target(Oid table, bool only_reads = false);
 // NULL if the search path has no such relation.
 Relation open_target(const char* name);
 
 // Statements check privileges too, but a call may fail, wait or end before it runs one.
-void check_privileges(Relation relation, bool locks_every_match);
+void check_privileges(Relation relation, const Options& options);
 
 // Whether the request takes the table lock although the setting does not ask for it.
 // Refuses one that needs the lock and may not take it.

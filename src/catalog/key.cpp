@@ -97,13 +97,14 @@ int require_routing_part(const Table& table, const Key& key) {
 
 } // namespace
 
-void KeyChoice::add(const Table& table, const Key& key) {
+int KeyChoice::add(const Table& table, const Key& key) {
     auto is_same = [&](const Key& other) {
-        return other.index == key.index && other.columns == key.columns;
+        return other.index == key.index && other.columns == key.columns &&
+               other.nulls_not_distinct == key.nulls_not_distinct;
     };
-    if (std::any_of(keys.begin(), keys.end(), is_same))
-        return;
-    if (keys.size() == KeySet::limit || part_count + key.parts.size() > PartSet::limit)
+    if (auto known = std::find_if(keys.begin(), keys.end(), is_same); known != keys.end())
+        return static_cast<int>(known - keys.begin());
+    if (!has_room_for(key))
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                 errmsg("cannot match on more than %d keys or %d key columns", KeySet::limit,
                        PartSet::limit));
@@ -113,6 +114,7 @@ void KeyChoice::add(const Table& table, const Key& key) {
     if (table.routing_column != no_column)
         routing_part = require_routing_part(table, keys.back());
     part_count += static_cast<int>(key.parts.size());
+    return static_cast<int>(keys.size()) - 1;
 }
 
 std::optional<Key> key_of_index(const Table& table, Relation index) {
@@ -163,6 +165,31 @@ Key key_of_columns(const Table& table, const ColumnSet& columns) {
     Key key;
     set_parts(table, key, parts);
     return key;
+}
+
+std::optional<SelfReference> describe_self_reference(const Table& table,
+                                                     const ForeignKeyCacheInfo& foreign_key) {
+    Vector<KeyPart> referenced;
+    Vector<KeyPart> referring;
+    for (int i = 0; i < foreign_key.nkeys; i++) {
+        int column = foreign_key.confkey[i] - 1;
+        auto* value = reinterpret_cast<Node*>(column_expression(table, foreign_key.conkey[i] - 1));
+        Oid type = table.columns[column].base.type;
+        Node* cast = coerce_to_target_type(nullptr, value, exprType(value), type, -1,
+                                           COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+        if (cast == nullptr || !OidIsValid(GetDefaultOpClass(type, BTREE_AM_OID)))
+            return std::nullopt;
+        assign_expr_collations(nullptr, cast);
+
+        const KeyPart& part = referenced.emplace_back(make_column_part(table, column));
+        referring.push_back(make_part(reinterpret_cast<Expr*>(cast), part.operator_family,
+                                      part.operand_type, part.collation));
+    }
+
+    SelfReference reference;
+    set_parts(table, reference.referenced, referenced);
+    set_parts(table, reference.referring, referring);
+    return reference;
 }
 
 Key key_without(const Table& table, const Key& key, const ColumnSet& left_out) {

@@ -22,7 +22,12 @@ struct KeyChoice {
     // must hide the rows with other values, or the call cannot tell which row is meant.
     ColumnSet left_to_row_security;
 
-    void add(const Table& table, const Key& key);
+    bool has_room_for(const Key& key) const {
+        return keys.size() < KeySet::limit && part_count + key.parts.size() <= PartSet::limit;
+    }
+
+    // Returns the key's position. One that is there already is not added again.
+    int add(const Table& table, const Key& key);
 };
 
 template <typename Visit>
@@ -41,6 +46,10 @@ std::optional<Key> key_of_index(const Table& table, Relation index);
 
 // A key with no index behind it, compared as its columns' types are.
 Key key_of_columns(const Table& table, const ColumnSet& columns);
+
+// Nothing if the types of its columns cannot be brought to agree.
+std::optional<SelfReference> describe_self_reference(const Table& table,
+                                                     const ForeignKeyCacheInfo& foreign_key);
 
 // The key without the parts that read any of these columns. It may match several rows.
 Key key_without(const Table& table, const Key& key, const ColumnSet& left_out);

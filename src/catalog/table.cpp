@@ -84,6 +84,20 @@ void describe_unique_index(Table& table, Relation index) {
         table.referable |= key->sources;
 }
 
+void describe_index(Table& table, Relation index) {
+    describe_unique_index(table, index);
+    Form_pg_index form = index->rd_index;
+    Oid method = index->rd_rel->relam;
+    if (!form->indisvalid || (method != BTREE_AM_OID && method != HASH_AM_OID) ||
+        !heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, nullptr))
+        return;
+
+    Vector<int> columns;
+    for (int i = 0; i < form->indnkeyatts && form->indkey.values[i] > 0; i++)
+        columns.push_back(form->indkey.values[i] - 1);
+    table.index_columns.push_back(elements(columns));
+}
+
 } // namespace
 
 ColumnSet columns_read_by(Expr* expression) {
@@ -124,7 +138,7 @@ const Table* describe_table(Relation relation) {
     describe_columns(*table, relation);
     if (table->is_partitioned)
         table->partitions = make<PartitionTree>(*table);
-    for_each_index(relation, [&](Relation index) { describe_unique_index(*table, index); });
+    for_each_index(relation, [&](Relation index) { describe_index(*table, index); });
     describe_distribution(*table);
     describe_write_behaviour(*table, relation);
     return table;

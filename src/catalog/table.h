@@ -79,6 +79,12 @@ struct TemporalKey {
     ColumnSet columns;
 };
 
+// A foreign key from the table to itself. The two keys have corresponding parts of the same types.
+struct SelfReference {
+    Key referenced;
+    Key referring;
+};
+
 // What the engine may count on. A table on this server can do all of it; see citus.h.
 struct Abilities {
     bool address_by_ctid = true;     // a ctid finds the same row in a later statement
@@ -105,12 +111,16 @@ struct Table {
     ColumnSet with_volatile_default;
     ColumnSet with_querying_default; // a STABLE one, which may read this very table
     ColumnSet primary_key;
-    ColumnSet referable; // changing one takes the FOR UPDATE lock
-    ColumnSet cascading; // changing one writes to other tables, on another server
-    ColumnSet update_of; // changing one fires a trigger that is declared UPDATE OF it
+    ColumnSet referable;  // changing one takes the FOR UPDATE lock
+    ColumnSet referenced; // a foreign key refers to them
+    ColumnSet cascading;  // changing one writes to other tables, on another server
+    ColumnSet update_of;  // changing one fires a trigger that is declared UPDATE OF it
 
     Vector<Key> unique_indexes; // the valid ones
     Vector<TemporalKey> temporal_keys;
+    // Of each B-tree or hash index on all rows, up to its first expression.
+    Vector<std::span<const int>> index_columns;
+    Vector<SelfReference> self_references;
     List* unique_index_oids = NIL; // of every one, valid or not
     ColumnSet unique_reach;        // of every index that enforces uniqueness, valid or not
     ColumnSet unusable_reach;      // of those among them that are not in unique_indexes

@@ -57,20 +57,25 @@ void note_remote_expressions(Table& table, Relation relation) {
     }
 }
 
-// Whether the trigger carries a change on to the rows that refer to this table's.
+// Whether a foreign key's trigger carries a change on to the rows that refer to this table's.
 bool is_cascade(const Trigger& trigger) {
-    return RI_FKey_trigger_type(trigger.tgfoid) == RI_TRIGGER_PK &&
-           trigger.tgfoid != F_RI_FKEY_NOACTION_UPD && trigger.tgfoid != F_RI_FKEY_RESTRICT_UPD &&
+    return trigger.tgfoid != F_RI_FKEY_NOACTION_UPD && trigger.tgfoid != F_RI_FKEY_RESTRICT_UPD &&
            trigger.tgfoid != F_RI_FKEY_NOACTION_DEL && trigger.tgfoid != F_RI_FKEY_RESTRICT_DEL;
 }
 
-void note_remote_cascade(Table& table, const Trigger& trigger) {
+void note_referring_key(Table& table, const Trigger& trigger) {
+    ColumnSet columns;
+    for (const Key& key : table.unique_indexes)
+        if (key.index == trigger.tgconstrindid)
+            columns = key.sources;
+    table.referenced |= columns;
+
+    if (table.can.execute_locally || !is_cascade(trigger))
+        return;
     if (TRIGGER_FOR_DELETE(trigger.tgtype))
         table.has_order_sensitive_deletes = true;
     else
-        for (const Key& key : table.unique_indexes)
-            if (key.index == trigger.tgconstrindid)
-                table.cascading |= key.sources;
+        table.cascading |= columns;
 }
 
 // A function in C can read a table without the executor, unless it is known to read none.
@@ -90,8 +95,8 @@ bool uses_executor_only(Oid function) {
 }
 
 void note_trigger(Table& table, const Trigger& trigger) {
-    if (!table.can.execute_locally && is_cascade(trigger))
-        note_remote_cascade(table, trigger);
+    if (RI_FKey_trigger_type(trigger.tgfoid) == RI_TRIGGER_PK)
+        note_referring_key(table, trigger);
     if (trigger.tgenabled == TRIGGER_DISABLED ||
         RI_FKey_trigger_type(trigger.tgfoid) != RI_TRIGGER_NONE)
         return;
@@ -144,8 +149,14 @@ void note_relation(Table& table, Relation relation) {
     // A copy, as an invalidation frees the relcache's list.
     ListCell* cell = nullptr;
     List* foreign_keys = copy_node(RelationGetFKeyList(relation));
-    foreach (cell, foreign_keys)
-        note_reference(table, lfirst_node(ForeignKeyCacheInfo, cell)->confrelid);
+    foreach (cell, foreign_keys) {
+        const ForeignKeyCacheInfo& foreign_key = *lfirst_node(ForeignKeyCacheInfo, cell);
+        note_reference(table, foreign_key.confrelid);
+        if (foreign_key.confrelid != table.oid)
+            continue;
+        if (std::optional<SelfReference> reference = describe_self_reference(table, foreign_key))
+            table.self_references.push_back(*reference);
+    }
 }
 
 // A partition's own policies do not apply to statements on its parent.

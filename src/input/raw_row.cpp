@@ -33,13 +33,7 @@ JsonbValue RawRow::to_jsonb_or_string() const {
         return json;
 
     JsonbValue value = {};
-    ErrorData* error = try_in_subtransaction(
-        [&] {
-            value = to_jsonb();
-            return true;
-        },
-        [](const ErrorData& raised) { return !is_interruption(raised); });
-    if (error == nullptr)
+    if (catch_error([&] { value = to_jsonb(); }) == nullptr)
         return value;
     return json_string(form == Form::json_text ? text_to_cstring(json_text)
                                                : to_cstring(as_record(tuple), RECORDOID));

@@ -76,7 +76,7 @@ void RowReader::check_type(TupleDesc type, const char* where) {
     layout_of(type, where);
 }
 
-InputRow RowReader::read(const RawRow& raw, int& failed_column) {
+InputRow RowReader::read(const RawRow& raw, int& failed_column, const ColumnSet* wanted) {
     failed_column = no_column;
     auto* given = make<ColumnSet>();
     const TupleLayout* layout =
@@ -87,6 +87,8 @@ InputRow RowReader::read(const RawRow& raw, int& failed_column) {
     InputRow input = {make_null_row(table_.width()), given, deletes};
     if (deletes)
         *given = used_by_delete(*given, layout != nullptr);
+    if (wanted != nullptr)
+        *given = *given & *wanted;
 
     auto show_column = [&] {
         errcontext("value for column \"%s\"", table_.column_name(failed_column));

@@ -18,7 +18,8 @@ public:
 
     // The result is in the current memory context, and may point into the raw row. If a value does
     // not convert, "failed_column" is left at its column; any other error leaves no_column.
-    InputRow read(const RawRow& raw, int& failed_column);
+    // If there are "wanted" columns, the fields of the others are dropped.
+    InputRow read(const RawRow& raw, int& failed_column, const ColumnSet* wanted = nullptr);
 
 private:
     // How the tuples of one type are read.

@@ -33,6 +33,15 @@ ErrorData* try_in_subtransaction(FunctionRef<bool()> body,
     return error;
 }
 
+ErrorData* catch_error(FunctionRef<void()> body) {
+    auto run = [&] {
+        body();
+        return true;
+    };
+    return try_in_subtransaction(run,
+                                 [](const ErrorData& error) { return !is_interruption(error); });
+}
+
 bool is_row_fault(const ErrorData& error) {
     int category = ERRCODE_TO_CATEGORY(error.sqlerrcode);
     return category == ERRCODE_DATA_EXCEPTION ||

@@ -12,6 +12,9 @@ namespace article_upsert {
 ErrorData* try_in_subtransaction(FunctionRef<bool()> body,
                                  FunctionRef<bool(const ErrorData&)> expected);
 
+// Runs body in a subtransaction, and returns its error, if any. An interruption is thrown again.
+ErrorData* catch_error(FunctionRef<void()> body);
+
 // Whether a row failed for its own data.
 bool is_row_fault(const ErrorData& error);
 

@@ -24,15 +24,15 @@ List* violated_indexes(const ErrorData& violation) {
     return OidIsValid(index) ? lappend_oid(get_partition_ancestors(index), index) : NIL;
 }
 
+} // namespace
+
 const Key* violated_key(const Request& request, const KeySet& keys, const ErrorData& violation) {
     List* indexes = violated_indexes(violation);
     for (int number : keys)
-        if (const Key& key = request.keys()[number]; list_member_oid(indexes, key.index))
+        if (const Key& key = request.searchable_keys()[number]; list_member_oid(indexes, key.index))
             return &key;
     return nullptr;
 }
-
-} // namespace
 
 void RetryPolicy::note_lookup(const Match* matches) {
     RowVersion found = matches != nullptr ? matches->version : RowVersion();

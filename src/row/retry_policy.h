@@ -6,6 +6,9 @@
 
 namespace article_upsert {
 
+// NULL if the violation was in none of these keys.
+const Key* violated_key(const Request& request, const KeySet& keys, const ErrorData& violation);
+
 class RetryPolicy {
 public:
     RetryPolicy(Call& call, const KeyedRow& keyed, bool in_batch)

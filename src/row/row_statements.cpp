@@ -17,11 +17,6 @@ StatementKind on_matched_row(const Call& call, const KeyedRow& keyed, const Deci
     };
 }
 
-[[noreturn]] void report_lost_row() {
-    ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
-            errmsg("row to be updated was already modified by a function that the call ran"));
-}
-
 // Later inputs are compared with what the trigger stored, which is usually now(): all are stale.
 void warn_of_replaced_version(Call& call, Row decided, Row stored) {
     for (int column : call.request.version_columns) {
@@ -160,6 +155,11 @@ void take_returned_row(Call& call, Decision& decision, Row returned, const Colum
             if (!read.has(static_cast<int>(column)))
                 returned[column] = decision.row[column];
     decision.row = returned;
+}
+
+void report_lost_row() {
+    ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+            errmsg("row to be updated was already modified by a function that the call ran"));
 }
 
 void report_read_only_row(const Table& table) {

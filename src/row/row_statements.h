@@ -39,11 +39,11 @@ void take_returned_row(Call& call, Decision& decision, Row returned, const Colum
 
 // The key, if any, that a statement needs to find a matched row again.
 inline KeySet addressing_key(const Call& call, const Match& match) {
-    return call.table.is_partitioned || !call.table.can.address_by_ctid
-               ? KeySet::of(match.keys.first())
-               : KeySet();
+    bool needs_key = call.table.is_partitioned || !call.table.can.address_by_ctid;
+    return needs_key && !match.keys.empty() ? KeySet::of(match.keys.first()) : KeySet();
 }
 
+[[noreturn]] void report_lost_row();
 [[noreturn]] void report_read_only_row(const Table& table);
 
 } // namespace article_upsert

@@ -39,7 +39,7 @@ public:
         }
 
         const SoftDelete& soft = request_.soft_delete;
-        if (soft.is_used() && !input_.given->has(soft.column) && soft.is_marked(match_.row))
+        if (soft.is_marked(match_.row) && !input_.given->has(soft.column))
             write(soft.column, soft.no_mark);
         finish_update(Action::updated);
     }

@@ -10,14 +10,6 @@ void append_value(StringInfo list, Value value, Oid type, bool is_first) {
                      value.isnull ? "null" : to_cstring(value.value, type));
 }
 
-// "(slug)=(blue-notes)"
-const char* search_label(const Table& table, const Key& key, Row key_parts) {
-    StringInfo values = makeStringInfo();
-    for (size_t i = 0; i < key.parts.size(); i++)
-        append_value(values, key_parts[key.first_part + i], key.parts[i].base.type, i == 0);
-    return psprintf("(%s)=(%s)", key_label(table, key), values->data);
-}
-
 const char* conflict_detail(const Request& request, Row key_parts, const Match& matches) {
     const Table& table = request.table;
     StringInfo detail = makeStringInfo();
@@ -69,6 +61,13 @@ const char* row_label(const Table& table, const Match& match) {
     return psprintf("(%s)=(%s)",
                     table.primary_key.empty() ? "ctid" : column_list(table, table.primary_key),
                     row_id(table, match));
+}
+
+const char* search_label(const Table& table, const Key& key, Row key_parts) {
+    StringInfo values = makeStringInfo();
+    for (size_t i = 0; i < key.parts.size(); i++)
+        append_value(values, key_parts[key.first_part + i], key.parts[i].base.type, i == 0);
+    return psprintf("(%s)=(%s)", key_label(table, key), values->data);
 }
 
 void report_key_conflict(const Request& request, Row key_parts, const Match& matches) {

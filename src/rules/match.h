@@ -27,6 +27,9 @@ const char* row_id(const Table& table, const Match& match);
 // "(id)=(1)"
 const char* row_label(const Table& table, const Match& match);
 
+// "(slug)=(blue-notes)"
+const char* search_label(const Table& table, const Key& key, Row key_parts);
+
 [[noreturn]] void report_key_conflict(const Request& request, Row key_parts, const Match& matches);
 
 } // namespace article_upsert

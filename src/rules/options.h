@@ -47,10 +47,32 @@ constexpr std::array<const char*, 2> value_names(Results /*unused*/) {
     return {"all", "changes"};
 }
 
+enum class Duplicates : uint8 {
+    error,
+    last,
+};
+constexpr std::array<const char*, 2> value_names(Duplicates /*unused*/) {
+    return {"error", "last"};
+}
+
 // A number of rows.
 struct RowLimit {
     static constexpr int64 none = -1;
     int64 rows;
+
+    bool allows(int64 count) const { return rows == none || count <= rows; }
+};
+
+// At most one is given. With neither, the default guards apply.
+struct DeleteLimit {
+    std::optional<RowLimit> count = std::nullopt;
+    std::optional<double> percent = std::nullopt;
+};
+
+// A Request depends on the columns, and not on their values.
+struct ScopeOption {
+    Names columns = {};
+    JsonbContainer* values = nullptr;
 };
 
 struct RuleChoice {
@@ -68,6 +90,8 @@ struct RequestOptions {
     bool insert = true;
     const char* soft_delete = nullptr;
     Names returning = {&star, 1};
+    ScopeOption scope = {};
+    Names within = {};
 
     bool is_positional() const { return (function & with_positional_options) != 0; }
 };
@@ -83,6 +107,11 @@ struct Options : RequestOptions {
     Names order_by = {};
     Results results = Results::all;
     bool lock_unchanged = true;
+    bool delete_missing = true;
+    DeleteLimit max_deletes = {};
+    Duplicates duplicates = Duplicates::error;
+    JsonbContainer* park = nullptr;
+    bool dry_run = false;
 };
 
 } // namespace article_upsert

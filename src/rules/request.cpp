@@ -2,6 +2,7 @@
 
 #include "catalog/names.h"
 #include "pg/spelling.h"
+#include "rules/sync_keys.h"
 
 namespace article_upsert {
 namespace {
@@ -35,6 +36,8 @@ public:
             key_values_ |= key.sources;
             read_by_keys_ |= key.reach;
         }
+        if (request.sync != nullptr)
+            selecting_ = request.sync->scope_columns | request.sync->within_columns;
         if (!request.choice.updates_primary_key)
             request.kept = table_.primary_key;
     }
@@ -98,6 +101,8 @@ private:
 
         int column = claim(name, kind.name, where);
         kinds_[column] = &kind;
+        if (kind.has(drops_field) || kind.on_update != nullptr)
+            forbid(column, selecting_, "scope or within");
         if (kind.has(not_in_key_values)) {
             forbid(column, kind.has(not_read_by_keys) ? read_by_keys_ : key_values_, "keys");
             forbid(column, request_.kept, "the primary key");
@@ -111,7 +116,7 @@ private:
             rest = rest - request_.identifying;
         if (kind.has(drops_field))
             rest = table_.live - replaced_ - read_by_keys_;
-        for (int column : rest)
+        for (int column : rest - selecting_)
             if (roles_[column] == nullptr)
                 kinds_[column] = &kind;
         request_.ignores_other_fields = kind.has(drops_field);
@@ -149,6 +154,7 @@ private:
 
     void resolve_soft_delete(int column) {
         forbid(column, key_values_, "keys");
+        forbid(column, selecting_, "scope or within");
         forbid(column, request_.kept, "the primary key");
         Oid type = table_.columns[column].base.type;
         if ((type != BOOLOID && type != TIMESTAMPTZOID && type != TIMESTAMPOID) ||
@@ -205,6 +211,7 @@ private:
     ColumnSet replaced_;
     ColumnSet key_values_;
     ColumnSet read_by_keys_;
+    ColumnSet selecting_; // the columns that say which rows a sync is about
 };
 
 void summarize_keys(Request& request) {
@@ -265,6 +272,8 @@ ColumnSet columns_always_read(const Request& request, const RequestOptions& opti
     // A set has to notice a trigger that changes one of these.
     if (request.table.rewrites_rows)
         read |= request.otherwise_unique;
+    if (request.sync != nullptr)
+        read |= columns_read_by_sync(request.table, *request.sync);
     return read;
 }
 
@@ -274,6 +283,8 @@ const Request* resolve_request(const Table& table, KeyChoice choice,
                                const RequestOptions& options) {
     auto* request = make<Request>(table, std::move(choice));
     request->inserts = options.insert;
+    if (options.function == upsert_sync_function)
+        request->sync = resolve_sync_keys(table, request->choice, options);
     summarize_keys(*request);
     RuleResolver(*request, options).resolve();
     resolve_results(*request, options);

@@ -20,13 +20,27 @@ struct SoftDelete {
 
     bool is_used() const { return column != no_column; }
     bool is_marked(Row row) const {
-        return !row[column].isnull && (no_mark.isnull || DatumGetBool(row[column].value));
+        return is_used() && !row[column].isnull &&
+               (no_mark.isnull || DatumGetBool(row[column].value));
     }
+};
+
+inline constexpr int no_key = -1;
+
+// What a sync searches by besides the call's keys.
+struct SyncKeys {
+    KeyChoice all; // the call's keys come first
+    KeySet unique; // those that are unique indexes: all of the table's, as far as there is room
+    ColumnSet scope_columns;
+    ColumnSet within_columns;
+    int scope = no_key;  // compares the scope's columns
+    int within = no_key; // compares those and the columns of "within"
 };
 
 struct Request {
     const Table& table;
     KeyChoice choice;
+    const SyncKeys* sync = nullptr;
 
     std::span<ColumnRule> rules = {}; // by column
     Vector<VersionColumn> version = {};
@@ -63,6 +77,12 @@ struct Request {
     bool inserts_deletes() const { return inserts && soft_delete.is_used() && !version.empty(); }
 
     std::span<const Key> keys() const { return {choice.keys.data(), choice.keys.size()}; }
+
+    // The keys that a statement can name.
+    const KeyChoice& searchable() const { return sync != nullptr ? sync->all : choice; }
+    std::span<const Key> searchable_keys() const {
+        return {searchable().keys.data(), searchable().keys.size()};
+    }
 };
 
 // One input, typed. Columns that it does not give are NULL in the row.

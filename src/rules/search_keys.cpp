@@ -67,6 +67,17 @@ Value detoasted(const KeyPart& part, Value value) {
                : value_of(PointerGetDatum(PG_DETOAST_DATUM_PACKED(value.value)));
 }
 
+// False if a NULL among them makes the key match nothing.
+template <typename Compute>
+bool fill_parts(const Key& key, Row parts, Compute compute) {
+    for (int number = key.first_part; const KeyPart& part : key.parts) {
+        Value value = parts[number++] = detoasted(part, compute(part));
+        if (value.isnull && !key.nulls_not_distinct)
+            return false;
+    }
+    return true;
+}
+
 // The predicate comes first, as it may guard an expression against values that it cannot take.
 // An input that cannot be inserted need not satisfy it: it may be about to move its row out.
 bool compute_key(const Request& request, const Key& key, const InputRow& input, NewRow& row,
@@ -75,13 +86,7 @@ bool compute_key(const Request& request, const Key& key, const InputRow& input, 
         if (request.inserts && input.given->includes(condition.sources) &&
             !row.needs_volatile_default(condition.sources) && !row.satisfies(condition))
             return false;
-
-    for (int number = key.first_part; const KeyPart& part : key.parts) {
-        Value value = parts[number++] = detoasted(part, row.part(part));
-        if (value.isnull && !key.nulls_not_distinct)
-            return false;
-    }
-    return true;
+    return fill_parts(key, parts, [&](const KeyPart& part) { return row.part(part); });
 }
 
 bool index_would_hold(const Key& key, NewRow& row) {
@@ -134,12 +139,14 @@ Value part_of_row(Evaluator& evaluator, const KeyPart& part, Row row) {
 
 } // namespace
 
-SearchKeys make_search_keys(const Request& request, Evaluator& evaluator, const InputRow& input) {
+SearchKeys make_search_keys(const Request& request, Evaluator& evaluator, const InputRow& input,
+                            const KeySet& left_out) {
     NewRow row(request, evaluator, input);
     SearchKeys search = {{}, {}, make_null_row(request.choice.part_count)};
 
     for (int number = 0; const Key& key : request.keys()) {
-        if (!key.sources.overlaps(*input.given) || row.needs_volatile_default(key.sources))
+        if (left_out.has(number) || !key.sources.overlaps(*input.given) ||
+            row.needs_volatile_default(key.sources))
             search.unknown.add(number);
         else if (compute_key(request, key, input, row, search.parts))
             search.used.add(number);
@@ -147,6 +154,13 @@ SearchKeys make_search_keys(const Request& request, Evaluator& evaluator, const 
         number++;
     }
     return search;
+}
+
+bool entry_of_new_row(const Request& request, Evaluator& evaluator, const InputRow& input,
+                      const Key& key, Row parts) {
+    NewRow row(request, evaluator, input);
+    return !row.needs_volatile_default(key.reach) && index_would_hold(key, row) &&
+           fill_parts(key, parts, [&](const KeyPart& part) { return row.part(part); });
 }
 
 Value value_in_new_row(const Request& request, Evaluator& evaluator, const InputRow& input,
@@ -159,7 +173,7 @@ Value value_in_new_row(const Request& request, Evaluator& evaluator, const Input
 PartSet null_parts(const Request& request, const SearchKeys& search, const KeySet& keys) {
     PartSet parts;
     for (int number : keys) {
-        const Key& key = request.keys()[number];
+        const Key& key = request.searchable_keys()[number];
         if (!key.nulls_not_distinct)
             continue;
         for (int part = key.first_part; part < key.end_part(); part++)
@@ -175,9 +189,13 @@ void require_findable(const Request& request, Evaluator& evaluator, const InputR
     for (int number : search.used)
         if (index_would_hold(request.keys()[number], row))
             return;
-    if (asks_for_fresh_key(request, input, row))
-        return;
+    if (!asks_for_fresh_key(request, input, row))
+        report_unfindable(request, evaluator, input, search);
+}
 
+void report_unfindable(const Request& request, Evaluator& evaluator, const InputRow& input,
+                       const SearchKeys& search) {
+    NewRow row(request, evaluator, input);
     const char* hint = unfindable_hint(request, search, row);
     StringInfo keys = makeStringInfo();
     for (const Key& key : request.keys())
@@ -209,16 +227,19 @@ bool has_searched_values(const Request& request, Evaluator& evaluator, const Sea
     return true;
 }
 
-bool can_be_found(const Request& request, Evaluator& evaluator, const Key& key, Row row) {
+bool entry_of_row(const Request& request, Evaluator& evaluator, const Key& key, Row row,
+                  Row parts) {
     row = with_generated_columns(request.table, evaluator, key, row);
     for (const Condition& condition : key.predicate)
         if (Value holds = evaluator.evaluate(condition.expression, row);
             holds.isnull || !DatumGetBool(holds.value))
             return false;
-    return key.nulls_not_distinct ||
-           std::none_of(key.parts.begin(), key.parts.end(), [&](const KeyPart& part) {
-               return part_of_row(evaluator, part, row).isnull;
-           });
+    return fill_parts(key, parts,
+                      [&](const KeyPart& part) { return part_of_row(evaluator, part, row); });
+}
+
+bool can_be_found(const Request& request, Evaluator& evaluator, const Key& key, Row row) {
+    return entry_of_row(request, evaluator, key, row, make_null_row(key.end_part()));
 }
 
 } // namespace article_upsert

@@ -7,14 +7,21 @@ namespace article_upsert {
 
 // A key that is in neither set is one whose index would not hold the row.
 struct SearchKeys {
-    KeySet used;
-    KeySet unknown; // the input says too little to compute them
-    Row parts;      // the values of the used keys; see Key::first_part
+    KeySet used = {};
+    KeySet unknown = {}; // the input says too little to compute them
+    Row parts;           // the values of the used keys; see Key::first_part
     // One of them is a default that may come out differently once the table has changed.
     bool may_go_stale = false;
 };
 
-SearchKeys make_search_keys(const Request& request, Evaluator& evaluator, const InputRow& input);
+// The keys in "left_out" count as unknown.
+SearchKeys make_search_keys(const Request& request, Evaluator& evaluator, const InputRow& input,
+                            const KeySet& left_out = {});
+
+// The entry that inserting the input would make in the key's index; see Key::first_part. False if
+// there is none that could meet another, or if a volatile default decides it.
+bool entry_of_new_row(const Request& request, Evaluator& evaluator, const InputRow& input,
+                      const Key& key, Row parts);
 
 // What the part would be if the input were inserted. NULL if a volatile default decides that.
 Value value_in_new_row(const Request& request, Evaluator& evaluator, const InputRow& input,
@@ -27,14 +34,20 @@ PartSet null_parts(const Request& request, const SearchKeys& search, const KeySe
 void require_findable(const Request& request, Evaluator& evaluator, const InputRow& input,
                       const SearchKeys& search);
 
+[[noreturn]] void report_unfindable(const Request& request, Evaluator& evaluator,
+                                    const InputRow& input, const SearchKeys& search);
+
 bool is_same_search(const Request& request, const SearchKeys& a, const SearchKeys& b);
 
-// The next two take a row that has all the columns that the key reads, or those that they are
+// The next three take a row that has all the columns that the key reads, or those that they are
 // generated from.
 
 // Whether the row has, in this key, just the values that were searched for.
 bool has_searched_values(const Request& request, Evaluator& evaluator, const SearchKeys& search,
                          const Key& key, Row row);
+
+// The row's entry in the key's index. False if there is none that a search could find.
+bool entry_of_row(const Request& request, Evaluator& evaluator, const Key& key, Row row, Row parts);
 
 // Whether some search by this key could find the row.
 bool can_be_found(const Request& request, Evaluator& evaluator, const Key& key, Row row);

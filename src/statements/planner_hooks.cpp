@@ -12,6 +12,7 @@ namespace {
 struct Execution {
     Prepared& prepared;
     const DestReceiver* receiver;
+    bool fires_triggers;
     volatile bool overrides_plan_cache_mode; // it is read after a longjmp
 };
 
@@ -98,8 +99,10 @@ void on_rel_pathlist(PlannerInfo* root, RelOptInfo* rel, Index number, RangeTblE
 }
 
 void on_executor_start(QueryDesc* query, int flags) {
-    if (execution != nullptr && query->dest == execution->receiver)
+    if (execution != nullptr && query->dest == execution->receiver) {
         restore_plan_cache_mode(*execution);
+        flags |= execution->fires_triggers ? 0 : EXEC_FLAG_SKIP_TRIGGERS;
+    }
     next_executor_start(query, flags);
 }
 
@@ -115,8 +118,9 @@ void install_planner_hooks() {
     ExecutorStart_hook = on_executor_start;
 }
 
-int execute_generic_plan(Prepared& prepared, const SPIExecuteOptions& options) {
-    Execution current = {prepared, options.dest, false};
+int execute_generic_plan(Prepared& prepared, const SPIExecuteOptions& options,
+                         bool fires_triggers) {
+    Execution current = {prepared, options.dest, fires_triggers, false};
     Execution* outer = std::exchange(execution, &current);
     volatile int result = 0;
 

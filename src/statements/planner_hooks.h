@@ -11,7 +11,8 @@ namespace article_upsert {
 void install_planner_hooks();
 
 // SPI_execute_plan_extended, with the generic plan, which is made first if there is no valid one.
-// The statement has one more user meanwhile.
-int execute_generic_plan(Prepared& prepared, const SPIExecuteOptions& options);
+// The statement has one more user meanwhile. Unless it fires its AFTER triggers, it queues them
+// for the enclosing query.
+int execute_generic_plan(Prepared& prepared, const SPIExecuteOptions& options, bool fires_triggers);
 
 } // namespace article_upsert

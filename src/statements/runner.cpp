@@ -103,7 +103,9 @@ Tuplestorestate* store_inputs(const Prepared& prepared, const SetSlice& slice,
 void store_output(const Statement& statement, Field field, Value value, Fetched& row) {
     switch (field.role) {
     case Role::column:
-        row.columns[field.index] = statement.table->columns[field.index].storage.copy(value);
+        row.columns[field.index] = statement.kind.command == Command::scan
+                                       ? value
+                                       : statement.table->columns[field.index].storage.copy(value);
         break;
     case Role::ctid:
         row.version.ctid = *reinterpret_cast<ItemPointer>(DatumGetPointer(value.value));
@@ -139,6 +141,7 @@ struct Receiver {
     MemoryContext context;
     const RowHandler* on_row;
     int rows;
+    Row scanned; // a scan returns so many rows that they share their memory
 
     static void start(DestReceiver* self, int /*operation*/, TupleDesc type) {
         const Statement& statement = *reinterpret_cast<Receiver*>(self)->statement;
@@ -156,7 +159,9 @@ struct Receiver {
         // An INSERT cannot return its source's columns, but it keeps their order.
         Fetched row;
         row.position = receiver.rows++;
-        if (!receiver.read->empty())
+        if (statement.kind.command == Command::scan)
+            row.columns = receiver.scanned;
+        else if (!receiver.read->empty())
             row.columns = make_null_row(statement.table->width());
         for (int i = 0; Field field : statement.outputs) {
             if (field.role != Role::column || receiver.read->has(field.index))
@@ -176,9 +181,13 @@ void check_spi(int result) {
         elog(ERROR, "SPI call failed: %s", SPI_result_code_string(result));
 }
 
-uint64 execute(Prepared& prepared, const ColumnSet& read, ParamListInfo parameters,
-               RowHandler on_row) {
+} // namespace
+
+uint64 StatementRunner::execute(Prepared& prepared, const ColumnSet& read, ParamListInfo parameters,
+                                RowHandler on_row) const {
     MemoryContext caller = CurrentMemoryContext;
+    const Table& table = *prepared.statement.table;
+    Command command = prepared.statement.kind.command;
     Receiver receiver = {
         .base = {Receiver::receive, Receiver::start, Receiver::finish, Receiver::finish,
                  DestTuplestore},
@@ -187,16 +196,16 @@ uint64 execute(Prepared& prepared, const ColumnSet& read, ParamListInfo paramete
         .context = caller,
         .on_row = &on_row,
         .rows = 0,
+        .scanned = command == Command::scan ? make_null_row(table.width()) : Row(),
     };
     SPIExecuteOptions options = {};
     options.params = parameters;
     options.dest = &receiver.base;
     // A read-only statement keeps the snapshot of in_one_snapshot, where others take a new one.
-    options.read_only = prepared.statement.kind.command == Command::look_up_by_first_key;
+    options.read_only = command == Command::look_up_by_first_key || command == Command::scan;
 
-    const Table& table = *prepared.statement.table;
     if (table.can.use_generic_plans)
-        check_spi(execute_generic_plan(prepared, options));
+        check_spi(execute_generic_plan(prepared, options, holding_triggers_ == 0));
     else
         while_counted(prepared.users, [&] {
             run_remotely(prepared.statement,
@@ -205,12 +214,10 @@ uint64 execute(Prepared& prepared, const ColumnSet& read, ParamListInfo paramete
     MemoryContextSwitchTo(caller);
     uint64 processed = SPI_processed;
 
-    if (table.is_partitioned && is_write(prepared.statement.kind.command))
+    if (table.is_partitioned && is_write(command))
         table.partitions->refuse_new_triggers();
     return processed;
 }
-
-} // namespace
 
 uint64 StatementRunner::run(const StatementKind& kind, const Operands& operands,
                             RowHandler on_row) {
@@ -261,6 +268,18 @@ uint64 StatementRunner::run_listed_set(const StatementKind& kind,
     uint64 processed = execute(prepared, kind.read, parameters, on_row);
     plans_.note_execution(prepared, kind.listed_rows);
     return processed;
+}
+
+// The statements of a foreign key's cascade join the one that caused them in the same way.
+void StatementRunner::as_one_statement(FunctionRef<void()> body) {
+    AfterTriggerBeginQuery();
+    while_counted(holding_triggers_, body);
+
+    EState* state = CreateExecutorState();
+    AfterTriggerEndQuery(state);
+    ExecResetTupleTable(state->es_tupleTable, false);
+    ExecCloseResultRelations(state);
+    FreeExecutorState(state);
 }
 
 void in_one_snapshot(FunctionRef<void()> body) {

@@ -6,7 +6,8 @@
 
 namespace article_upsert {
 
-// Is given each returned row, with its values copied into the caller's memory context.
+// Is given each returned row, with its values copied into the caller's memory context. Those of a
+// scan are not copied, and last only until it returns.
 using RowHandler = FunctionRef<void(const Fetched&)>;
 
 class StatementRunner {
@@ -19,16 +20,24 @@ public:
     uint64 run_set(const StatementKind& kind, size_t count, FunctionRef<Operands(size_t)> operands,
                    RowHandler on_row);
 
+    // The AFTER triggers of the statements in body, and so the checks of foreign keys and
+    // deferrable constraints, wait until its end. It must not roll back a subtransaction of its
+    // own.
+    void as_one_statement(FunctionRef<void()> body);
+
 private:
+    uint64 execute(Prepared& prepared, const ColumnSet& read, ParamListInfo parameters,
+                   RowHandler on_row) const;
     uint64 run_listed_set(const StatementKind& kind, FunctionRef<Operands(size_t)> operands,
                           RowHandler on_row);
 
     PlanCache& plans_;
     SetRelation set_;
+    int holding_triggers_ = 0;
 };
 
-// Statements with Command::look_up_by_first_key must run in here, and then all see the same state
-// of the table.
+// Statements with Command::look_up_by_first_key or Command::scan must run in here, and then all see
+// the same state of the table.
 void in_one_snapshot(FunctionRef<void()> body);
 
 // Takes SHARE ROW EXCLUSIVE on the table and its partitions.

@@ -20,14 +20,12 @@ public:
             return kind_.for_set ? for_each_input(&SqlWriter::look_up) : look_up();
         case Command::look_up_by_first_key:
             return for_each_input(&SqlWriter::look_up_by_first_key);
+        case Command::scan:
+            return kind_.for_set ? for_each_input(&SqlWriter::scan) : scan();
         case Command::lock_skip_locked:
-            return kind_.for_set ? for_each_input(&SqlWriter::lock_skip_locked)
-                                 : lock_skip_locked();
         case Command::lock_no_key_update:
-            return kind_.for_set ? for_each_input(&SqlWriter::lock_given_version)
-                                 : lock("FOR NO KEY UPDATE");
         case Command::lock_for_update:
-            return lock("FOR UPDATE");
+            return kind_.for_set ? for_each_input(&SqlWriter::lock) : lock();
         case Command::insert:
             return insert("");
         case Command::insert_do_nothing:
@@ -94,20 +92,20 @@ private:
                         statement_.keys[key].finds_one_row ? "OFFSET 0" : "LIMIT 2");
     }
 
-    // SELECT ctid, ... FROM tab WHERE [ctid = $1 AND] key_0 AND key_1 FOR [NO KEY] UPDATE
-    const char* lock(const char* clause) {
+    // SELECT ctid, xmin, ... FROM tab WHERE key_2 [OFFSET 0]
+    const char* scan() {
         const char* row = stored_row();
-        return psprintf("SELECT %s FROM %s WHERE %s %s", row, target(),
-                        kind_.at_ctid ? is_given_row() : matches(kind_.keys), clause);
+        return psprintf("SELECT %s FROM %s WHERE %s%s", row, target(), matches(kind_.keys),
+                        kind_.for_set ? " OFFSET 0" : "");
     }
 
-    const char* lock_skip_locked() { return lock("FOR NO KEY UPDATE SKIP LOCKED"); }
-
-    // SELECT ctid, xmin, ... FROM tab WHERE ctid = i.p2 AND xmin = i.p3 FOR NO KEY UPDATE
-    const char* lock_given_version() {
+    // SELECT ctid, ... FROM tab WHERE [ctid = $1 AND] key_0 AND key_1 FOR [NO KEY] UPDATE
+    const char* lock() {
         const char* row = stored_row();
-        return psprintf("SELECT %s FROM %s WHERE %s FOR NO KEY UPDATE", row, target(),
-                        is_given_row());
+        return psprintf("SELECT %s FROM %s WHERE %s FOR %s%s", row, target(),
+                        kind_.at_ctid ? is_given_row() : matches(kind_.keys),
+                        kind_.command == Command::lock_for_update ? "UPDATE" : "NO KEY UPDATE",
+                        kind_.command == Command::lock_skip_locked ? " SKIP LOCKED" : "");
     }
 
     // SELECT i.p1, f.* FROM incoming AS i, LATERAL (query) AS f
@@ -221,14 +219,14 @@ private:
             conditions.add(psprintf("matches.key_%d", number));
         }
         // Always true. See partition_pruning.h.
-        if (table_.is_partitioned && table_.can.use_generic_plans)
+        if (table_.is_partitioned && table_.can.use_generic_plans && !keys.empty())
             conditions.add(
                 psprintf("%s OPERATOR(pg_catalog.>) 0::pg_catalog.oid", of_target("tableoid")));
         return conditions.empty() ? "true" : conditions.text();
     }
 
     const char* is_given_row() {
-        Assert(!kind_.keys.empty() || (table_.can.address_by_ctid && !table_.is_partitioned));
+        Assert(!kind_.keys.empty() || table_.can.address_by_ctid);
         if (!table_.can.address_by_ctid)
             return matches(kind_.keys);
 
@@ -260,7 +258,7 @@ private:
         };
 
         select("ctid", Role::ctid, TIDOID);
-        if (kind_.for_set || !table_.can.address_by_ctid)
+        if (kind_.for_set || kind_.command == Command::scan || !table_.can.address_by_ctid)
             select("xmin", Role::xmin, XIDOID);
         if (table_.is_partitioned)
             select("tableoid", Role::tableoid, OIDOID);

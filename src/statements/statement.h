@@ -10,8 +10,9 @@ enum class Command : uint8 {
     exists,               // whether any row matches any of the keys
     look_up,              // the rows that match any of the keys
     look_up_by_first_key, // sets only: the rows that match the first key, and if the others too
+    scan,                 // every row that matches the key, or with no key every row
     lock_skip_locked,     // locks the row that matches all keys, unless that means waiting
-    lock_no_key_update,   // the same, but waits; a set names its rows by ctid and xmin instead
+    lock_no_key_update,   // the same, but waits
     lock_for_update,      // the same, with the stronger lock that changing a key needs
     insert,               // this and all that follow write
     insert_do_nothing,    // ON CONFLICT DO NOTHING
@@ -32,7 +33,7 @@ struct StatementKind {
     ColumnSet written = {};
     ColumnSet defaulted = {}; // of the written columns, those that some rows leave to their default
     ColumnSet read = {};
-    bool at_ctid = false;      // a single lock looks for its row at a given ctid only
+    bool at_ctid = false;      // a lock looks for its row at a given ctid only
     bool returns_ctid = false; // a write returns the ctid of the new row version
     size_t listed_rows = 0;    // if a set goes to another node, the rows in its VALUES list
     bool in_arrays = false;    // it goes there as an array for each input instead; see remote.h
@@ -44,7 +45,7 @@ struct StatementKind {
 struct RowVersion {
     Oid tableoid = InvalidOid;
     ItemPointerData ctid = {};
-    TransactionId xmin = InvalidTransactionId; // read for sets and remote rows only
+    TransactionId xmin = InvalidTransactionId; // read for sets, scans and remote rows only
 
     uint64 ctid_number() const {
         return uint64{ItemPointerGetBlockNumberNoCheck(&ctid)} << 16 |

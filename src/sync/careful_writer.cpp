@@ -1,0 +1,176 @@
+#include "sync/careful_writer.h"
+
+#include "pg/errors.h"
+#include "row/retry_policy.h"
+
+namespace article_upsert {
+namespace {
+
+constexpr int max_races_of_one_input = 20;
+
+// The row that was in the way may have been deleted again before we looked, but hardly time after
+// time. It may as well be hidden by a policy, or in another table.
+constexpr int max_unexplained = 8;
+
+// A plan knows nothing of exclusion constraints, or of values that triggers compute. So a write
+// that meets another row is tried again after the others, which can take quadratic time.
+constexpr size_t max_postponed = 10'000;
+constexpr size_t max_postponed_attempts = 200'000;
+
+bool may_depend_on_order(const ErrorData& error) {
+    return error.sqlerrcode == ERRCODE_UNIQUE_VIOLATION ||
+           error.sqlerrcode == ERRCODE_EXCLUSION_VIOLATION ||
+           error.sqlerrcode == ERRCODE_FOREIGN_KEY_VIOLATION;
+}
+
+// The first units that have no more than so many writes, and at least one.
+ScheduledWrites first_units(ScheduledWrites writes, size_t window) {
+    size_t size = std::min(window, writes.size());
+    while (size > 0 && size < writes.size() && writes[size].continues_unit)
+        size--;
+    return size > 0 ? writes.first(size) : first_unit(writes);
+}
+
+} // namespace
+
+bool RaceHistory::allows_new_plan(int64 position, const RowVersion& obstacle) {
+    auto race = std::find_if(races_.begin(), races_.end(),
+                             [&](const Race& known) { return known.position == position; });
+    if (race == races_.end()) {
+        races_.push_back({position, obstacle, 1});
+        return true;
+    }
+    return std::exchange(race->obstacle, obstacle) != obstacle &&
+           ++race->count <= max_races_of_one_input;
+}
+
+bool CarefulWriter::write() {
+    return write_in_windows() && write_postponed();
+}
+
+// The window stays within a constant factor of what was last written, and so does wasted work.
+bool CarefulWriter::write_in_windows() {
+    ScheduledWrites rest = plan_.writes();
+    size_t window = rest.size();
+    Outcome outcome = Outcome::written;
+
+    auto write_some = [&] {
+        ScheduledWrites writes = first_units(rest, window);
+        if (writes.size() == first_unit(rest).size()) {
+            outcome = write_unit(writes, postponed_.size() < max_postponed);
+            window = outcome == Outcome::written ? 2 * writes.size() : 1;
+        } else {
+            bool is_written = false;
+            ErrorData* error = try_in_subtransaction(
+                [&] { return is_written = writer_.write(writes); },
+                [](const ErrorData& raised) { return !is_interruption(raised); });
+            if (error != nullptr || !is_written) {
+                window = std::max(size_t{1}, writes.size() / 4);
+                return true;
+            }
+            window = 2 * writes.size();
+        }
+        rest = rest.subspan(writes.size());
+        sync_.report_progress(rest.data() - plan_.writes().data(), "writing");
+        return outcome != Outcome::lost_race && !rest.empty();
+    };
+    sync_.repeat(write_some);
+    return outcome != Outcome::lost_race;
+}
+
+// Each pass goes the other way, as neighbours in key order mostly wait for each other. Once a pass
+// gets nothing written, the next one rejects.
+bool CarefulWriter::write_postponed() {
+    size_t attempts = 0;
+    bool may_postpone = true;
+    Outcome outcome = Outcome::written;
+    Vector<ScheduledWrites> units;
+
+    while (!postponed_.empty() && outcome != Outcome::lost_race) {
+        units.swap(postponed_);
+        size_t count = units.size();
+        sync_.repeat([&] {
+            outcome = write_unit(units.back(), may_postpone);
+            units.pop_back();
+            return outcome != Outcome::lost_race && !units.empty();
+        });
+        attempts += count;
+        may_postpone = postponed_.size() < count && attempts < max_postponed_attempts;
+    }
+    return outcome != Outcome::lost_race;
+}
+
+CarefulWriter::Outcome CarefulWriter::write_unit(ScheduledWrites unit, bool may_postpone) {
+    ErrorData* error = nullptr;
+    for (int attempt = 0; attempt < max_unexplained; attempt++) {
+        error = catch_error([&] { writer_.write_singly(unit); });
+        sync_.error_context.clear();
+        if (error == nullptr)
+            return Outcome::written;
+        if (error->sqlerrcode != ERRCODE_UNIQUE_VIOLATION || !sync_.call.can_race)
+            break;
+
+        Obstacle obstacle = Obstacle::none_in_sight;
+        sync_.for_each_number(static_cast<int32>(unit.size()), "checking a cycle", [&](int32 i) {
+            obstacle = std::max(obstacle, find_obstacle(unit[i].change, *error));
+        });
+        if (obstacle == Obstacle::new_row)
+            return Outcome::lost_race;
+        if (obstacle == Obstacle::known_row)
+            break;
+    }
+
+    if (!is_row_fault(*error))
+        ReThrowError(error);
+    if (may_postpone && may_depend_on_order(*error)) {
+        postponed_.push_back(unit);
+        return Outcome::postponed;
+    }
+    sync_.for_each_number(static_cast<int32>(unit.size()), "rejecting a cycle", [&](int32 i) {
+        if (!unit[i].parks)
+            plan_.reject(unit[i].change, error);
+    });
+    return Outcome::rejected;
+}
+
+// Another transaction may have given one of our values to a row after the plan read the table. If
+// that row is in scope, the next plan will update or delete it.
+CarefulWriter::Obstacle CarefulWriter::find_obstacle(int32 change, const ErrorData& violation) {
+    Call& call = sync_.call;
+    const Step& step = *plan_.load(change);
+    const Decision& decision = step.decision;
+    SearchKeys wanted = {.parts = sync_.make_parts()};
+    for (int key : sync_.keys.unique)
+        if (decision.write == Write::insert_row
+                ? entry_of_new_row(call.request, call.evaluator, step.keyed().input, sync_.key(key),
+                                   wanted.parts)
+                : decision.written.overlaps(sync_.key(key).reach) &&
+                      sync_.entry_of(key, decision.row, wanted.parts))
+            wanted.used.add(key);
+
+    Obstacle obstacle = Obstacle::none_in_sight;
+    auto judge = [&](const Fetched& row) {
+        bool is_new = sync_.scope.holds(row.columns) && plan_.stored().may_be_newer(row.version) &&
+                      races_.allows_new_plan(step.row->position, row.version);
+        obstacle = std::max(obstacle, is_new ? Obstacle::new_row : Obstacle::known_row);
+    };
+    in_one_snapshot([&] {
+        for (int key : wanted.used)
+            call.statements.run({.command = Command::scan,
+                                 .keys = KeySet::of(key),
+                                 .null_parts = null_parts(call.request, wanted, KeySet::of(key)),
+                                 .read = sync_.keys.scope_columns},
+                                {.key_parts = wanted.parts}, judge);
+    });
+
+    // The transaction's snapshot hides that row from every plan.
+    if (obstacle == Obstacle::none_in_sight && IsolationUsesXactSnapshot() &&
+        decision.write == Write::insert_row && !call.has_row_security &&
+        !call.table.has_before_trigger &&
+        violated_key(call.request, wanted.used, violation) != nullptr)
+        ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                errmsg("could not serialize access due to concurrent update"));
+    return obstacle;
+}
+
+} // namespace article_upsert

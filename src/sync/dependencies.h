@@ -1,0 +1,59 @@
+// Finds the changes of a sync that have to wait for others: for a unique value that another row
+// gives up, or because of a foreign key within the table.
+#pragma once
+
+#include "sync/key_sort.h"
+#include "sync/schedule.h"
+#include "sync/sync_state.h"
+
+namespace article_upsert {
+
+class DependencyFinder {
+public:
+    explicit DependencyFinder(SyncState& sync);
+
+    // Takes a decision to write. What it notes is in the current memory context until flush().
+    // If it fails, it has noted nothing.
+    void note(int32 change, const InputRow& input, const Decision& decision);
+
+    // Not to be called in a subtransaction that the finder is to outlive.
+    void flush();
+
+    void finish(Schedule& schedule);
+
+private:
+    // What a change does with a value.
+    enum Use : int32 {
+        gives_up,
+        takes,
+        referred_before,
+        refers_after,
+    };
+    static constexpr int32 use_count = 4;
+
+    // A unique index or a foreign key, with the values that changes use in it.
+    struct Constraint {
+        const Key* unique;
+        const Key* referring; // NULL for a unique index
+        KeySort sort;
+    };
+
+    struct Entry {
+        KeySort* sort;
+        Row parts;
+        int32 tag;
+    };
+
+    Dependency kind_of(const Key& index) const;
+    static void add_for_unique_value(Schedule& schedule, std::span<const int32> tags,
+                                     Dependency kind);
+    static void add_for_referenced_value(Schedule& schedule, std::span<const int32> tags);
+    static std::optional<int32> change_that(Use use, std::span<const int32> tags);
+
+    SyncState& sync_;
+    Vector<Constraint> constraints_;
+    GrowingArray<Entry> noted_;
+    int32 complete_ = 0; // of the noted entries
+};
+
+} // namespace article_upsert

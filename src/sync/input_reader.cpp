@@ -1,0 +1,72 @@
+#include "sync/input_reader.h"
+
+#include "pg/errors.h"
+
+namespace article_upsert {
+
+InputReader::InputReader(SyncState& sync, const RowSource& source)
+    : sync_(sync), reader_(sync.request, sync.options) {
+    if (TupleDesc type = source.row_type())
+        reader_.check_type(type, source.label());
+}
+
+KeyedRow InputReader::read(const RawRow& raw, int& failed_column) {
+    InputRow input = reader_.read(raw, failed_column);
+    sync_.scope.complete(input);
+    sync_.scope.check(input);
+
+    KeyedRow keyed = make_keyed_row(sync_.call, input);
+    // upsert would let the table draw an id. A sync would replace that row on every run, and a
+    // misspelt id field would replace all rows.
+    if (keyed.search.used.empty())
+        report_unfindable(sync_.request, sync_.call.evaluator, input, keyed.search);
+    return keyed;
+}
+
+InputRow InputReader::salvage_columns(const RawRow& raw, ColumnSet& unreadable) {
+    if (lenient_reader_ == nullptr)
+        lenient_reader_ = in_context(context_, [&] {
+            auto* options = make<Options>(sync_.options);
+            options->unknown_fields = UnknownFields::ignore;
+            return make<RowReader>(sync_.request, *options);
+        });
+
+    ColumnSet wanted = sync_.keys.scope_columns | sync_.keys.within_columns;
+    for (const Key& key : sync_.request.keys())
+        wanted |= key.reach - sync_.table.generated;
+
+    InputRow input = {make_null_row(sync_.table.width()), make<ColumnSet>()};
+    int failed_column = no_column;
+    while (catch_error([&] { input = lenient_reader_->read(raw, failed_column, &wanted); }) !=
+           nullptr) {
+        unreadable |= failed_column != no_column ? ColumnSet::of(failed_column) : wanted;
+        wanted = wanted - unreadable;
+        if (wanted.empty())
+            break;
+    }
+    sync_.scope.complete(input);
+    unreadable = unreadable - sync_.keys.scope_columns;
+    return input;
+}
+
+KeyedRow InputReader::salvage(const RawRow& raw) {
+    ColumnSet unreadable;
+    InputRow input = salvage_columns(raw, unreadable);
+
+    const Request& request = sync_.request;
+    KeySet all;
+    for (int key = 0; key < std::ssize(request.keys()); key++)
+        all.add(key);
+
+    KeySet left_out;
+    for (int key : all) {
+        auto compute = [&] {
+            make_search_keys(request, sync_.call.evaluator, input, all - KeySet::of(key));
+        };
+        if (request.keys()[key].sources.overlaps(unreadable) || catch_error(compute) != nullptr)
+            left_out.add(key);
+    }
+    return {input, make_search_keys(request, sync_.call.evaluator, input, left_out)};
+}
+
+} // namespace article_upsert

@@ -1,0 +1,28 @@
+// Reads the inputs of a sync, and of a faulty one as much as shows which rows it is about.
+#pragma once
+
+#include "input/row_reader.h"
+#include "sync/feed.h"
+
+namespace article_upsert {
+
+class InputReader {
+public:
+    InputReader(SyncState& sync, const RowSource& source);
+
+    // See RowReader::read.
+    KeyedRow read(const RawRow& raw, int& failed_column);
+
+    // For a row that "read" has failed on: its readable keys, and its values for "within".
+    KeyedRow salvage(const RawRow& raw);
+
+private:
+    InputRow salvage_columns(const RawRow& raw, ColumnSet& unreadable);
+
+    MemoryContext context_ = CurrentMemoryContext;
+    SyncState& sync_;
+    RowReader reader_;
+    RowReader* lenient_reader_ = nullptr; // ignores unknown fields; made on first use
+};
+
+} // namespace article_upsert

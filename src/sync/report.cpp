@@ -1,0 +1,66 @@
+#include "sync/report.h"
+
+namespace article_upsert {
+
+Report::Report(SyncState& sync, Feed& feed, ResultPacker pack)
+    : sync_(sync), feed_(feed), pack_(pack), rejects_(feed.fault_count()) {
+    offsets_.resize(feed.size(), no_result);
+}
+
+void Report::add_lines_for_deletes(int32 count) {
+    offsets_.resize(offsets_.size() + count, no_result);
+}
+
+void Report::add(int32 line, const Decision& decision) {
+    Assert((decision.action == Action::rejected) == (decision.error != nullptr));
+    if (decision.action == Action::rejected && !sync_.allows_rejects(++rejects_))
+        ReThrowError(const_cast<ErrorData*>(decision.error));
+    store(line, decision);
+}
+
+void Report::add_fault(const Input& input, const Match* match) {
+    store(input.position, Decision::rejection(input.fault, match));
+}
+
+void Report::store(int32 line, const Decision& decision) {
+    offsets_[line - 1] = no_result;
+    if (decision.action == Action::unchanged && sync_.options.results == Results::changes)
+        return;
+
+    int32 position = line <= feed_.size() ? line : 0;
+    std::optional<RawRow> input;
+    if (decision.action == Action::rejected && position != 0)
+        input = feed_.raw_row(position);
+
+    // Packing fetches toasted values, which must not pile up.
+    in_context(packing_, [&] {
+        HeapTuple result = pack_(position, decision, input ? &*input : nullptr);
+        offsets_[line - 1] =
+            results_.append({reinterpret_cast<const char*>(result->t_data), result->t_len});
+    });
+    MemoryContextReset(packing_);
+}
+
+void Report::emit(ResultEmitter emit) {
+    if (!sync_.options.max_rejects.allows(rejects_))
+        ereport(WARNING,
+                errmsg("sync of table \"%s\" would fail for its rejected rows", sync_.table.name),
+                errdetail("It would reject %lld, and max_rejects is %lld.",
+                          static_cast<long long>(rejects_),
+                          static_cast<long long>(sync_.options.max_rejects.rows)));
+
+    for (Spool::Offset offset : offsets_) {
+        if (offset == no_result)
+            continue;
+        CHECK_FOR_INTERRUPTS();
+        size_t size = 0;
+        HeapTupleData result = {};
+        result.t_data = reinterpret_cast<HeapTupleHeader>(
+            in_context(packing_, [&] { return results_.read(offset, &size); }));
+        result.t_len = static_cast<uint32>(size);
+        emit(&result);
+        MemoryContextReset(packing_);
+    }
+}
+
+} // namespace article_upsert

@@ -1,0 +1,40 @@
+// Takes the results of a sync in any order, and passes them on in the order of the input.
+#pragma once
+
+#include "sync/feed.h"
+#include "sync/sync.h"
+
+namespace article_upsert {
+
+class Report {
+public:
+    Report(SyncState& sync, Feed& feed, ResultPacker pack);
+
+    // A result's line is its input's position, or one of those that this adds after the last.
+    void add_lines_for_deletes(int32 count);
+
+    // Replaces what the line had: a write that was rolled back is made or rejected later.
+    // Raises the error of one rejected row too many.
+    void add(int32 line, const Decision& decision);
+
+    // The same for an input with a fault, which has been counted already.
+    void add_fault(const Input& input, const Match* match);
+
+    void emit(ResultEmitter emit);
+    void close() { results_.close(); }
+
+private:
+    static constexpr Spool::Offset no_result = -1;
+
+    void store(int32 line, const Decision& decision);
+
+    SyncState& sync_;
+    Feed& feed_;
+    ResultPacker pack_;
+    Spool results_{Buckets::memory_limit};
+    GrowingArray<Spool::Offset> offsets_; // by line
+    MemoryContext packing_ = make_context("article_upsert result");
+    int64 rejects_;
+};
+
+} // namespace article_upsert

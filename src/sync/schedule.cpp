@@ -1,0 +1,143 @@
+// Tarjan's algorithm finds the cycles, and gives them out in the order that is needed. A chain can
+// be as long as the input, so nothing here recurses.
+#include "sync/schedule.h"
+
+namespace article_upsert {
+
+ScheduledWrites first_unit(ScheduledWrites writes) {
+    size_t size = 1;
+    while (size < writes.size() && writes[size].continues_unit)
+        size++;
+    return writes.first(size);
+}
+
+Schedule::Schedule(int32 change_count) {
+    first_edges_.resize(change_count, no_edge);
+    states_.resize(change_count, unvisited);
+    is_parked_.resize(change_count, false);
+}
+
+void Schedule::add_dependency(int32 change, int32 needed, Dependency kind) {
+    if (change == needed)
+        return;
+    edges_.push_back({needed, first_edges_[change], kind});
+    first_edges_[change] = edges_.size() - 1;
+}
+
+void Schedule::visit(int32 change) {
+    stack_.push_back(change);
+    states_[change] = stack_.size();
+    path_.push_back({change, first_edges_[change], stack_.size()});
+}
+
+void Schedule::add(int32 change, CycleHandler on_cycle) {
+    if (states_[change] == unvisited)
+        visit(change);
+
+    while (!path_.empty()) {
+        CHECK_FOR_INTERRUPTS();
+        if (Visit& current = path_.back(); current.edge != no_edge) {
+            const Edge& edge = edges_[std::exchange(current.edge, edges_[current.edge].next)];
+            if (int32 state = states_[edge.needed]; state == unvisited)
+                visit(edge.needed);
+            else if (state != scheduled)
+                current.lowest = std::min(current.lowest, state);
+            continue;
+        }
+
+        Visit done = path_.pop_back();
+        if (done.lowest < states_[done.change]) {
+            path_.back().lowest = std::min(path_.back().lowest, done.lowest);
+            continue;
+        }
+        add_unit(stack_.elements().subspan(done.lowest - 1), on_cycle);
+        stack_.truncate(done.lowest - 1);
+    }
+}
+
+void Schedule::add_unit(std::span<const int32> changes, CycleHandler on_cycle) {
+    if (changes.size() == 1)
+        writes_.push_back({.change = changes.front(),
+                           .has_dependencies = first_edges_[changes.front()] != no_edge});
+    else if (!order_cycle(changes, true) && !order_cycle(changes, false))
+        on_cycle(changes);
+
+    for (int32 change : changes)
+        states_[change] = scheduled;
+}
+
+// Goes depth first along the waits for unique values. A change that leads back to one that is still
+// waiting has that one parked. If just that one cannot be, a second try parks whichever can.
+bool Schedule::order_cycle(std::span<const int32> changes, bool avoids_parking) {
+    for (int32 change : changes) {
+        states_[change] = in_cycle;
+        is_parked_[change] = false;
+    }
+    int32 first_write = writes_.size();
+    int32 outer_path = path_.size();
+    bool is_one_statement = false;
+
+    auto enter = [&](int32 change) {
+        if (states_[change] != in_cycle)
+            return;
+        states_[change] = waiting;
+        path_.push_back({change, first_edges_[change], 0});
+    };
+    for (int32 start : changes) {
+        for (enter(start); path_.size() > outer_path;) {
+            CHECK_FOR_INTERRUPTS();
+            if (Visit& current = path_.back(); current.edge != no_edge) {
+                const Edge& edge = edges_[std::exchange(current.edge, edges_[current.edge].next)];
+                if (edge.kind == Dependency::strict ||
+                    (edge.kind == Dependency::parkable && avoids_parking))
+                    enter(edge.needed);
+            } else if (!add_in_cycle(path_.pop_back().change, is_one_statement)) {
+                path_.truncate(outer_path);
+                writes_.truncate(first_write);
+                return false;
+            }
+        }
+    }
+
+    for (int32 i = first_write; i < writes_.size(); i++) {
+        writes_[i].continues_unit = i > first_write;
+        writes_[i].is_one_statement = is_one_statement;
+    }
+    return true;
+}
+
+// False if the change needs a value that cannot be had.
+bool Schedule::add_in_cycle(int32 change, bool& is_one_statement) {
+    for (int32 number = first_edges_[change]; number != no_edge; number = edges_[number].next) {
+        const Edge& edge = edges_[number];
+        if (states_[edge.needed] == scheduled)
+            continue;
+        switch (edge.kind) {
+        case Dependency::at_statement_end:
+            is_one_statement = true;
+            break;
+        case Dependency::parkable:
+            if (!is_parked_[edge.needed])
+                writes_.push_back({.change = edge.needed, .parks = true});
+            is_parked_[edge.needed] = true;
+            break;
+        case Dependency::strict:
+            return false;
+        }
+    }
+    writes_.push_back({.change = change});
+    states_[change] = scheduled;
+    return true;
+}
+
+ScheduledWrites Schedule::finish() {
+    first_edges_.release();
+    states_.release();
+    is_parked_.release();
+    edges_.release();
+    stack_.release();
+    path_.release();
+    return writes_.elements();
+}
+
+} // namespace article_upsert

@@ -1,0 +1,60 @@
+#include "sync/scope.h"
+
+#include "catalog/names.h"
+#include "input/json_conversion.h"
+#include "pg/errors.h"
+#include "pg/json.h"
+
+namespace article_upsert {
+
+ColumnValues read_column_values(const Table& table, JsonbContainer* option, const char* name) {
+    ColumnValues values = {{}, make_null_row(table.width())};
+    if (option == nullptr)
+        return values;
+
+    for_each_member(option, [&](std::string_view field, const JsonbValue& value) {
+        int column = require_column(table, field, name);
+        const Column& described = table.columns[column];
+        JsonConversion convert(table.column_name(column), {described.type, described.typmod});
+        with_error_context(
+            [&] { errcontext("value for column \"%s\" in %s", table.column_name(column), name); },
+            [&] { values.row[column] = convert(value); });
+        values.columns.add(column);
+    });
+    return values;
+}
+
+Scope::Scope(const Call& call)
+    : table_(call.table), keys_(*call.request.sync),
+      values_(read_column_values(table_, call.options.scope.values, "scope")) {
+    for (int column : values_.columns)
+        filter_.require(table_, column, values_.row.subspan(column, 1));
+}
+
+void Scope::complete(InputRow& input) const {
+    if (input.given->includes(values_.columns))
+        return;
+    for (int column : values_.columns - *input.given)
+        input.row[column] = values_.row[column];
+    input.given = make<ColumnSet>(*input.given | values_.columns);
+}
+
+void Scope::check(const InputRow& input) const {
+    if (!holds(input.row))
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("input is outside the scope of the sync"),
+                errdetail("It has other values for (%s) than option \"scope\".",
+                          column_list(table_, values_.columns)),
+                errhint("Leave these fields out, and the input gets the scope's values."),
+                error_table(table_));
+
+    for (int column : keys_.within_columns)
+        if (input.row[column].isnull)
+            ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+                    errmsg("input has no value for column \"%s\" of option \"within\"",
+                           table_.column_name(column)),
+                    errhint("To sync the rows that have a null there, put it in \"scope\"."),
+                    error_table(table_));
+}
+
+} // namespace article_upsert

@@ -1,0 +1,195 @@
+#include "sync/stored_rows.h"
+
+namespace article_upsert {
+namespace {
+
+// A search through an index costs about as much as scanning so many rows.
+constexpr double scanned_rows_per_search = 8;
+
+constexpr int32 max_queued_searches = 4096;
+constexpr size_t max_queued_bytes = size_t{4} * 1024 * 1024;
+
+} // namespace
+
+StoredRows::StoredRows(SyncState& sync, Feed& feed)
+    : sync_(sync), feed_(feed), columns_(sync.call.needed_for(feed.given())),
+      buckets_(feed.buckets().count()), leading_{.parts = sync.make_parts()} {
+    bool searches = has_useful_indexes() && !is_feed_most_of_table();
+    in_one_snapshot([&] {
+        snapshot_ = RegisterSnapshot(GetActiveSnapshot());
+        searches ? search() : scan_scope();
+    });
+}
+
+// Whether indexes lead to all the rows that matter, so that the rest of the scope need not be read.
+bool StoredRows::has_useful_indexes() const {
+    if (!sync_.table.can.share_snapshots)
+        return false;
+    for (int key : feed_.used_keys())
+        if (!OidIsValid(sync_.key(key).index))
+            return false;
+    if (!sync_.options.delete_missing)
+        return true;
+    if (sync_.keys.within == no_key)
+        return false;
+
+    // An index on the scope alone would have every search read the whole scope.
+    const ColumnSet& within = sync_.keys.within_columns;
+    return std::any_of(
+        sync_.table.index_columns.begin(), sync_.table.index_columns.end(),
+        [&](std::span<const int> index) {
+            auto beyond_scope = std::find_if(index.begin(), index.end(), [&](int column) {
+                return !sync_.keys.scope_columns.has(column) || within.has(column);
+            });
+            return beyond_scope != index.end() && within.has(*beyond_scope);
+        });
+}
+
+bool StoredRows::is_feed_most_of_table() const {
+    if (feed_.buckets().count() == 1)
+        return false;
+    Relation relation = relation_open(sync_.table.oid, NoLock);
+    double rows = relation->rd_rel->reltuples;
+    relation_close(relation, NoLock);
+    return rows >= 0 && rows < scanned_rows_per_search * feed_.size();
+}
+
+void StoredRows::scan_scope() {
+    SearchKeys search = {.parts = sync_.make_parts()};
+    if (sync_.keys.scope != no_key) {
+        search.used.add(sync_.keys.scope);
+        sync_.entry_of(sync_.keys.scope, sync_.scope.values().row, search.parts);
+    }
+    sync_.call.statements.run({.command = Command::scan,
+                               .keys = search.used,
+                               .null_parts = null_parts(sync_.request, search, search.used),
+                               .read = columns_},
+                              {.key_parts = search.parts}, [&](const Fetched& row) { add(row); });
+}
+
+// Whether a row that this key matches has the input's values for "within".
+bool StoredRows::is_covered_by_within(const Key& key) const {
+    const Key& within = sync_.key(sync_.keys.within);
+    return std::all_of(within.parts.begin(), within.parts.end(), [&](const KeyPart& wanted) {
+        return !sync_.keys.within_columns.has(wanted.column) ||
+               std::any_of(key.parts.begin(), key.parts.end(), [&](const KeyPart& part) {
+                   return part.column == wanted.column && part.equality == wanted.equality &&
+                          part.collation == wanted.collation;
+               });
+    });
+}
+
+void StoredRows::search() {
+    MemoryContext context = make_context("article_upsert searches");
+    queue_context_ = in_context(context, [] { return make_context("article_upsert search keys"); });
+    HASHCTL sizes = {};
+    sizes.keysize = sizes.entrysize = sizeof(std::array<uint64, 2>);
+    sizes.hcxt = context;
+    found_ =
+        hash_create("article_upsert found rows", 16, &sizes, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+    queued_kind_.for_set = true;
+    queued_kind_.read = columns_;
+
+    bool by_within = sync_.options.delete_missing;
+    if (by_within)
+        feed_.for_each_within([&](Row parts) { queue_search(sync_.keys.within, parts); });
+
+    Buckets& inputs = feed_.buckets();
+    for (int key : feed_.used_keys()) {
+        if (by_within && feed_.fault_count() == 0 && is_covered_by_within(sync_.key(key)))
+            continue;
+        for (int bucket = 0; bucket < inputs.count(); bucket++) {
+            Buckets::Location at = Buckets::first_in(bucket);
+            sync_.repeat([&] {
+                if (!inputs.has_record(at))
+                    return false;
+                if (SearchKeys search = feed_.unpack(inputs.read(at)).keyed.search;
+                    search.used.has(key))
+                    queue_search(key, search.parts);
+                return true;
+            });
+        }
+    }
+    run_searches();
+    found_ = nullptr;
+    MemoryContextDelete(context);
+}
+
+void StoredRows::queue_search(int key, Row parts) {
+    KeySet keys = KeySet::of(key);
+    PartSet nulls = null_parts(sync_.request, {.parts = parts}, keys);
+    if (keys != queued_kind_.keys || nulls != queued_kind_.null_parts ||
+        queued_.size() == max_queued_searches ||
+        MemoryContextMemAllocated(queue_context_, false) > max_queued_bytes)
+        run_searches();
+    queued_kind_.keys = keys;
+    queued_kind_.null_parts = nulls;
+
+    in_context(queue_context_, [&] {
+        queued_.push_back(sync_.make_parts());
+        for (int number = sync_.key(key).first_part; const KeyPart& part : sync_.key(key).parts) {
+            queued_.back()[number] = part.storage.copy(parts[number]);
+            number++;
+        }
+    });
+}
+
+void StoredRows::run_searches() {
+    if (queued_.empty())
+        return;
+    auto operands = [&](size_t i) { return Operands{.key_parts = queued_[static_cast<int32>(i)]}; };
+    auto add_once = [&](const Fetched& row) {
+        std::array<uint64, 2> place = {row.version.tableoid, row.version.ctid_number()};
+        bool is_known = false;
+        hash_search(found_, place.data(), HASH_ENTER, &is_known);
+        if (!is_known && sync_.scope.holds(row.columns))
+            add(row);
+    };
+    in_context(queue_context_, [&] {
+        sync_.call.statements.run_set(queued_kind_, queued_.size(), operands, add_once);
+    });
+    queued_.truncate(0);
+    MemoryContextReset(queue_context_);
+}
+
+void StoredRows::add(const Fetched& row) {
+    sync_.check_count(++count_, "rows in scope");
+    RowHeader header;
+    memset(static_cast<void*>(&header), 0, sizeof header);
+    header.version.tableoid = row.version.tableoid;
+    header.version.ctid = row.version.ctid;
+    header.version.xmin = row.version.xmin;
+
+    in_context(scratch_, [&] {
+        int key = feed_.leading_key();
+        if (key != no_key && sync_.entry_of(key, row.columns, leading_.parts))
+            header.hash = bucket_hash(sync_, leading_, key);
+        writer_.begin();
+        writer_.put(header);
+        writer_.put_row(sync_.table, row.columns, columns_);
+    });
+    MemoryContextReset(scratch_);
+    buckets_.append(header.hash, writer_.record());
+    sync_.report_progress(count_, "reading the table");
+}
+
+Match StoredRows::unpack(char* record) const {
+    RecordReader reader(record);
+    RowVersion version = reader.get<RowHeader>().version;
+    return {{}, version, reader.get_row(sync_.table), nullptr};
+}
+
+bool StoredRows::may_be_newer(const RowVersion& version) const {
+    // The transaction ids of another node say nothing here.
+    return !sync_.table.can.share_snapshots ||
+           (TransactionIdIsNormal(version.xmin) &&
+            !TransactionIdIsCurrentTransactionId(version.xmin) &&
+            XidInMVCCSnapshot(version.xmin, snapshot_));
+}
+
+void StoredRows::close() {
+    buckets_.close();
+    UnregisterSnapshot(snapshot_);
+}
+
+} // namespace article_upsert

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "batch/batch_state.h"
+#include "sync/scope.h"
+
+namespace article_upsert {
+
+// Inputs and rows are known by numbers, with a few bits to spare.
+inline constexpr int32 max_sync_rows = 100'000'000;
+
+// What the steps of a sync share.
+class SyncState : public BatchState {
+public:
+    explicit SyncState(Call& call);
+
+    const Request& request = call.request;
+    const Table& table = call.table;
+    const Options& options = call.options;
+    const SyncKeys& keys = *request.sync;
+    Scope scope{call};
+    ColumnValues park = read_column_values(table, options.park, "park");
+
+    const Key& key(int number) const { return keys.all.keys[number]; }
+
+    // Room for the values of every key.
+    Row make_parts() const { return make_null_row(keys.all.part_count); }
+
+    // See entry_of_row.
+    bool entry_of(int key_number, Row row, Row parts) {
+        return entry_of_row(request, call.evaluator, key(key_number), row, parts);
+    }
+
+    // A dry run shows every reject, and only warns of the limit.
+    bool allows_rejects(int64 count) const {
+        return options.dry_run || options.max_rejects.allows(count);
+    }
+
+    // Of the inputs that are read, or the rows in scope, and so on. The stage must be a literal.
+    void report_progress(int64 rows, const char* stage);
+
+    // Calls visit until it returns false, with a memory context that is reset now and then.
+    void repeat(FunctionRef<bool()> visit);
+
+    // The same for 0, 1 and so on, with notices of the progress.
+    void for_each_number(int32 count, const char* stage, FunctionRef<void(int32)> visit);
+
+    // As repeat, but an error that is no interruption goes to on_error and the loop goes on, so
+    // visit must first step to the next item. "flush" runs before each reset, outside any
+    // subtransaction.
+    void repeat_catching_errors(FunctionRef<bool()> visit, FunctionRef<void(ErrorData*)> on_error,
+                                FunctionRef<void()> flush);
+
+    // Refuses one input or row too many.
+    void check_count(int64 count, const char* what) const;
+
+private:
+    TimestampTz last_report_ = GetCurrentTimestamp();
+    int64 clock_read_at_ = 0; // after so many rows
+};
+
+} // namespace article_upsert

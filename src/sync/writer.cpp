@@ -1,0 +1,260 @@
+#include "sync/writer.h"
+
+#include "catalog/names.h"
+#include "row/row_statements.h"
+
+namespace article_upsert {
+namespace {
+
+constexpr size_t max_set_rows = 4096;
+constexpr size_t max_set_bytes = size_t{8} * 1024 * 1024;
+
+bool has_key(const Step& step) {
+    return !step.matches->keys.empty();
+}
+
+} // namespace
+
+// The first writes, as far as one statement can make them.
+Steps Writer::load_set(ScheduledWrites writes) {
+    // One UPDATE takes its rows in our order, and so can follow a chain, unless they are regrouped.
+    const Table& table = sync_.table;
+    Write kind = plan_.write_of(writes.front().change);
+    bool keeps_order =
+        kind != Write::update_row ||
+        (table.can.read_tuplestores && !table.is_partitioned && table.update_of.empty());
+
+    Vector<Step*> steps;
+    for (size_t i = 0; i < std::min(writes.size(), max_set_rows); i++) {
+        CHECK_FOR_INTERRUPTS();
+        bool begins_cycle = i + 1 < writes.size() && writes[i + 1].continues_unit;
+        if (i > 0 && (plan_.write_of(writes[i].change) != kind || begins_cycle ||
+                      (writes[i].has_dependencies && !keeps_order) ||
+                      MemoryContextMemAllocated(CurrentMemoryContext, false) > max_set_bytes))
+            break;
+        steps.push_back(plan_.load(writes[i].change));
+    }
+    return elements(steps);
+}
+
+std::optional<RowVersion> Writer::lock_rows() {
+    std::optional<RowVersion> changed;
+    ScheduledWrites writes = plan_.writes();
+    auto lock_some = [&] {
+        while (!writes.empty() && plan_.write_of(writes.front().change) == Write::insert_row)
+            writes = writes.subspan(1);
+        if (writes.empty())
+            return false;
+
+        Steps steps = load_set(writes);
+        writes = writes.subspan(steps.size());
+        statements_.lock_by_key(filter(steps, has_key),
+                                steps.front()->decision.write == Write::delete_row
+                                    ? Command::lock_for_update
+                                    : Command::lock_no_key_update);
+        statements_.lock(filter(steps, [](const Step& step) { return !has_key(step); }));
+        for (const Step* step : steps)
+            if (!changed && step->locked_version != step->matches->version)
+                changed = step->matches->version;
+        return true;
+    };
+    sync_.repeat(lock_some);
+    has_locked_ = true;
+    return changed;
+}
+
+bool Writer::write(ScheduledWrites writes) {
+    bool is_written = true;
+    auto write_some = [&] {
+        size_t count = first_unit(writes).size();
+        if (count > 1) {
+            is_written = write_unit(writes.first(count));
+        } else {
+            Steps steps = load_set(writes);
+            count = steps.size();
+            is_written = write_set(steps);
+        }
+        writes = writes.subspan(count);
+        sync_.report_progress(writes.data() - plan_.writes().data(), "writing");
+        return is_written && !writes.empty();
+    };
+    if (!writes.empty())
+        refuse_cascades([&] { sync_.repeat(write_some); });
+    return is_written;
+}
+
+void Writer::write_singly(ScheduledWrites unit) {
+    Assert(has_locked_);
+    refuse_cascades([&] { write_unit(unit); });
+}
+
+// A child that is to go is deleted before its parent. So any that a cascade finds was to stay: it
+// is in the input, or outside the scope, or hidden.
+void Writer::refuse_cascades(FunctionRef<void()> body) {
+    if (sync_.table.referenced.empty())
+        return body();
+    uint64 before = sync_.watch.cascaded_delete_count();
+    sync_.watch.during(body);
+    if (sync_.watch.cascaded_delete_count() != before)
+        ereport(ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
+                errmsg("delete would cascade to rows of table \"%s\" that are to stay",
+                       sync_.table.name),
+                errhint("Keep the row in the input, or give the rows that refer to it another "
+                        "parent."),
+                error_table(sync_.table));
+}
+
+bool Writer::write_set(Steps steps) {
+    Write kind = steps.front()->decision.write;
+    bool is_written =
+        kind == Write::insert_row   ? statements_.insert(steps, read_after_insert(call_))
+        : kind == Write::update_row ? statements_.update(steps, read_after_update(call_))
+                                    : statements_.delete_rows(steps);
+    if (!is_written)
+        return false;
+    for (const Step* step : steps) {
+        CHECK_FOR_INTERRUPTS();
+        report_.add(static_cast<int32>(step->row->position), step->decision);
+    }
+    return true;
+}
+
+bool Writer::write_unit(ScheduledWrites unit) {
+    MemoryContext context = CurrentMemoryContext;
+    Vector<ParkedRow> parked;
+    bool is_written = true;
+
+    auto write_next = [&] {
+        int32 change = unit.front().change;
+        auto row = std::find_if(parked.begin(), parked.end(),
+                                [&](const ParkedRow& other) { return other.change == change; });
+        if (unit.front().parks) {
+            is_written = in_context(context, [&] { return park(change, parked); });
+        } else if (row != parked.end()) {
+            unpark(*row);
+            parked.erase(row);
+        } else {
+            is_written = write_row(change);
+        }
+        unit = unit.subspan(1);
+        return is_written && !unit.empty();
+    };
+    auto write_all = [&] {
+        sync_.repeat(write_next);
+        sync_.error_context.clear();
+    };
+    if (unit.front().is_one_statement && sync_.table.can.execute_locally)
+        call_.statements.as_one_statement(write_all);
+    else
+        write_all();
+    return is_written;
+}
+
+// Locks the change's row, if it has one, and decides for the row as it then is. NULL if that shows
+// a race. Once all rows are locked, only a trigger or a cascade of our own can have changed it.
+Step* Writer::lock_row(int32 change, bool& has_gone) {
+    Step* step = plan_.load(change);
+    sync_.error_context.set(step->keyed().input.deletes ? 0 : step->row->position);
+    if (step->matches == nullptr)
+        return step;
+
+    const SearchKeys& address = step->keyed().search;
+    const RowVersion& seen = step->matches->version;
+    Match* now = nullptr;
+    call_.statements.run({.command = Command::lock_no_key_update,
+                          .keys = address.used,
+                          .null_parts = null_parts(sync_.request, address, address.used),
+                          .read = plan_.stored().columns(),
+                          .at_ctid = address.used.empty()},
+                         {.key_parts = address.parts, .version = &seen},
+                         [&](const Fetched& row) { add_match(now, row); });
+
+    if (now != nullptr && now->version.tableoid == seen.tableoid &&
+        now->version.ctid_number() == seen.ctid_number())
+        return step;
+    if (!has_locked_)
+        return nullptr;
+    if (now != nullptr && sync_.scope.holds(now->row))
+        return plan_.load(change, now);
+
+    has_gone = now == nullptr && has_key(*step) && step->decision.write == Write::delete_row;
+    if (!has_gone)
+        report_lost_row();
+    return step;
+}
+
+bool Writer::write_row(int32 change) {
+    bool has_gone = false;
+    Step* step = lock_row(change, has_gone);
+    if (step == nullptr)
+        return false;
+
+    Decision& decision = step->decision;
+    switch (has_gone ? Write::none : decision.write) {
+    case Write::none:
+        break;
+    case Write::insert_row:
+        if (!insert_row(call_, decision, Command::insert))
+            decision = decision.cancelled();
+        break;
+    case Write::update_row:
+        update_row(call_, step->keyed(), decision, read_after_update(call_));
+        break;
+    case Write::delete_row:
+        delete_row(call_, step->keyed(), decision);
+        break;
+    }
+    report_.add(static_cast<int32>(step->row->position), decision);
+    return true;
+}
+
+bool Writer::park(int32 change, Vector<ParkedRow>& parked) {
+    bool has_gone = false;
+    Step* step = lock_row(change, has_gone);
+    if (step == nullptr)
+        return false;
+    if (step->decision.write != Write::update_row)
+        return true;
+
+    ColumnSet columns;
+    for (int number : sync_.keys.unique)
+        if (const Key& key = sync_.key(number);
+            key.stops_races && key.reach.overlaps(step->decision.written))
+            columns |= key.reach & sync_.park.columns;
+    if (columns.empty())
+        return true;
+
+    Decision parking = {Action::updated, Write::update_row, copy_row(step->matches->row),
+                        step->matches};
+    parking.written = columns;
+    for (int column : columns)
+        parking.row[column] = sync_.park.row[column];
+    std::optional<RowVersion> version;
+    update_row(call_, step->keyed(), parking, plan_.stored().columns(), &version);
+    if (version)
+        parked.push_back({change, step, {{}, *version, parking.row, nullptr}, columns});
+    return true;
+}
+
+void Writer::unpark(const ParkedRow& row) {
+    sync_.error_context.set(row.step->keyed().input.deletes ? 0 : row.step->row->position);
+    KeyedRow keyed = {row.step->keyed().input, plan_.address_of(row.now.row)};
+    Match now = row.now;
+    now.keys = keyed.search.used;
+
+    Decision write = row.step->decision;
+    write.match = &now;
+    write.written |= row.columns;
+    update_row(call_, keyed, write, read_after_update(call_));
+    if (write.action == Action::skipped)
+        ereport(
+            ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+            errmsg("rows of table \"%s\" cannot exchange their unique values", sync_.table.name),
+            errdetail("A trigger cancelled the update of the row that was parked."),
+            error_table(sync_.table));
+
+    write.match = row.step->matches;
+    report_.add(static_cast<int32>(row.step->row->position), write);
+}
+
+} // namespace article_upsert

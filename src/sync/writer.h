@@ -1,0 +1,53 @@
+// Makes the writes of a plan, in their order, and reports their results.
+//
+// Each names the version of its row that the plan saw, so none can overwrite or delete what another
+// transaction has done since.
+#pragma once
+
+#include "sync/plan.h"
+
+namespace article_upsert {
+
+class Writer {
+public:
+    Writer(SyncState& sync, Plan& plan, Report& report)
+        : sync_(sync), call_(sync.call), plan_(plan), report_(report),
+          statements_(sync.call, sync.functions) {}
+
+    // Locks the rows that the plan writes. Returns the first that is no longer as the plan saw it.
+    // Such a row is locked too, if a key finds it, so the next plan can rely on it.
+    std::optional<RowVersion> lock_rows();
+
+    // Takes whole units, and writes them as sets where it can. If it returns false, a row was left
+    // as it was, and all must be rolled back.
+    bool write(ScheduledWrites writes);
+
+    // Writes one unit row by row, which shows why a row is left as it was. Only after lock_rows.
+    void write_singly(ScheduledWrites unit);
+
+private:
+    struct ParkedRow {
+        int32 change;
+        Step* step;
+        Match now;
+        ColumnSet columns;
+    };
+
+    Steps load_set(ScheduledWrites writes);
+    bool write_set(Steps steps);
+    bool write_unit(ScheduledWrites unit);
+    bool write_row(int32 change);
+    Step* lock_row(int32 change, bool& has_gone);
+    bool park(int32 change, Vector<ParkedRow>& parked);
+    void unpark(const ParkedRow& row);
+    void refuse_cascades(FunctionRef<void()> body);
+
+    SyncState& sync_;
+    Call& call_;
+    Plan& plan_;
+    Report& report_;
+    SetStatements statements_;
+    bool has_locked_ = false;
+};
+
+} // namespace article_upsert

@@ -133,5 +133,11 @@ SELECT count(*) FROM clicks c, LATERAL (SELECT FROM (SELECT 1) one WHERE (SELECT
 SELECT count(*) FROM clicks c, LATERAL (SELECT action FROM :call UNION ALL SELECT 'x' WHERE c.id < 0) u;
 SELECT count(*) FROM clicks c, LATERAL (WITH w AS (SELECT * FROM :call) TABLE w) u;
 SELECT string_agg(n::text, ' ') FROM totals;  -- 350 350 350
+-- So does a call of any other function. Here a cached result would be "inserted" again and again.
+TRUNCATE totals;
+SELECT action, count(*) FROM clicks c, upsert_rows('totals', jsonb_build_array(c), '{id}')
+GROUP BY 1 ORDER BY 1;  -- inserted 3, unchanged 147
+SELECT count(*) FROM pg_proc WHERE probin LIKE '%article_upsert' AND prosupport = 0
+  AND proname <> 'upsert_support';  -- 0
 
 DROP SCHEMA upsert_forms CASCADE;

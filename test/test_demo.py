@@ -1,5 +1,6 @@
 """`make demo` shows what it says it does."""
 
+import re
 import subprocess
 
 from support import SCRIPTS, DatabaseTest
@@ -42,4 +43,15 @@ class DemoTest(DatabaseTest):
             " | {sso_id,logins,last_seen}",
             "updated | 1 | sso-7 | ann.b@example.com | 3 | 2026-03-03 09:00:00 | {email,logins}"])
 
-        self.assertRegex(sync, r"rejects.csv:\nline,.*\n10,C1,dan@example.test,.*,23U01,")
+        before, preview, report, after, rejects, empty_file = re.split(
+            r"(?m)^(?:A preview|The sync does|Everybody keeps|rejects.csv|The next).*\n", sync)
+        self.assertEqual(report, preview)
+        self.assertEqual(rows_with("Cat", report),
+                         ['4 | updated | Cat | phone: "555-03" -> "555-04"'])
+        self.assertEqual(rows_with("| Fay", before + report + after), [
+            "6 | C6 | fay@example.test | 555-06 | Fay | | f",
+            "| deleted | Fay |",
+            "6 | C6 | fay@example.test | 555-06 | Fay | | t"])
+        self.assertEqual(rows_with("Gil", after), ["7 | C7 | gil@example.test | | Gil | | f"])
+        self.assertRegex(rejects, r"^line,.*\n7,C7,gil@example.test,.*,22008,")
+        self.assertIn("would delete 8 of the 8 rows", empty_file)

@@ -1,55 +1,48 @@
--- Syncs contacts.csv into contacts, and writes the rows that do not fit to rejects.csv.
+-- psql --quiet -v file=contacts.csv [-v preview=on] -f sync.sql
+--
+-- Makes contacts equal to the file, reports the changes, and writes the rows that do not fit to
+-- rejects.csv.
 \set ON_ERROR_STOP on
+\if :{?file} \else \set file contacts.csv \endif
+\if :{?preview} \else \set preview off \endif
+
 BEGIN;
+\ir load.sql
 
--- Refuse 01/02/2026 instead of guessing its month.
-SET LOCAL DateStyle = 'ISO, YMD';
-
--- Text columns let a bad value cost one row, not the whole COPY. line is the spreadsheet's row.
-CREATE TEMP TABLE stage (
-    line serial, crm_id text, email text, phone text, name text, attrs text, src_ts text
-) ON COMMIT DROP;
-\copy stage (crm_id, email, phone, name, attrs, src_ts) FROM 'contacts.csv' (FORMAT csv, ENCODING 'UTF8')
-
--- A blank is no value. Kept as '' or ' ', it would be a key that unrelated rows share.
-CREATE FUNCTION pg_temp.cell(text) RETURNS text
-    RETURN nullif(btrim($1, E' \t\r\n\u00A0\u200B\u3000\uFEFF'), '');
-
-CREATE TEMP TABLE cleaned ON COMMIT DROP AS
-SELECT line, pg_temp.cell(crm_id) AS crm_id, pg_temp.cell(email) AS email,
-       pg_temp.cell(phone) AS phone, pg_temp.cell(name) AS name,
-       pg_temp.cell(attrs) AS attrs, pg_temp.cell(src_ts) AS src_ts
-FROM stage;
-DROP FUNCTION pg_temp.cell;
-DELETE FROM cleaned WHERE num_nonnulls(crm_id, email, phone, name, attrs, src_ts) = 0;
-
--- COPY fills columns by position, and its HEADER option would skip the first row unread.
-DO $$
-DECLARE
-    expected CONSTANT text := 'crm_id,email,phone,name,attrs,src_ts';
-    header text;
-BEGIN
-    DELETE FROM cleaned WHERE line = (SELECT min(line) FROM cleaned)
-    RETURNING concat_ws(',', crm_id, email, phone, name, attrs, src_ts) INTO header;
-    IF lower(header) IS DISTINCT FROM expected THEN
-        RAISE 'contacts.csv must begin with the row "%", not "%"', expected, header;
-    END IF;
-END $$;
-
+-- Stored first, and joined later: PostgreSQL need not run a function on one side of a join.
 CREATE TEMP TABLE outcome ON COMMIT DROP AS
-SELECT line, action, id, error
-FROM upsert_from('contacts', 'cleaned', '{crm_id,email}',
-                 set_once => '{crm_id}', merge => '{attrs}', version => 'src_ts',
-                 skip_nulls => true, max_rejects => 100, order_by => 'line')
-JOIN (SELECT line, row_number() OVER (ORDER BY line) AS ord FROM cleaned) AS lines USING (ord);
+SELECT *
+FROM upsert_sync(NULL::contacts, 'incoming'::regclass, '{crm_id,email}',
+                 '{"order_by": "line",
+                   "columns": {"crm_id": "set_once"},
+                   "soft_delete": "deleted_at",
+                   "park": {"phone": null},
+                   "max_rejects": 100}'::jsonb
+                 || jsonb_build_object('dry_run', :'preview'::boolean));
 
-SELECT line, action, error->>'code' AS code FROM outcome ORDER BY line;
+CREATE TEMP TABLE report ON COMMIT DROP AS
+SELECT line, incoming.name, outcome.*
+FROM outcome
+LEFT JOIN (SELECT *, row_number() OVER (ORDER BY line) AS ord FROM incoming) AS incoming USING (ord);
 
-COPY (SELECT stage.*, error->>'code' AS code, error->>'message' AS message,
+SELECT line, action, coalesce(name, (old).name) AS contact,
+       coalesce(error->>'message', changes) AS details
+FROM report, LATERAL (
+    SELECT string_agg(format('%s: %s -> %s', col, to_jsonb(old)->col, to_jsonb(new)->col), ', ')
+    FROM unnest(changed) AS col) AS c (changes)
+ORDER BY line, (old).id;
+
+-- A detail such as "Inputs 9 and 10" counts contacts, not lines.
+COPY (SELECT stage.*, ord AS input, error->>'code' AS code, error->>'message' AS message,
              error->>'detail' AS detail
-      FROM stage JOIN outcome USING (line)
+      FROM report JOIN stage USING (line)
       WHERE action = 'rejected'
       ORDER BY line)
 TO STDOUT (FORMAT csv, HEADER) \g rejects.csv
+
+SELECT CASE WHEN count(*) > 0 AND count(*) = (SELECT count(*) FROM incoming)
+            THEN 'has no row that fits: see rejects.csv' ELSE '' END AS problem
+FROM report WHERE action = 'rejected' AND line IS NOT NULL \gset
+\ir stop.sql
 
 COMMIT;

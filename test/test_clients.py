@@ -99,7 +99,9 @@ class PgBouncerTest(ClientTest):
         bouncer = self.enterContext(subprocess.Popen(
             [AS_SERVER_USER, "/usr/sbin/pgbouncer", "--quiet", directory / "pgbouncer.ini"]))
         self.addCleanup(bouncer.kill)
-        wait_until((directory / f".s.PGSQL.{self.port}").exists)
+        # The socket's file appears a moment before PgBouncer listens on it.
+        is_ready = ["pg_isready", "--quiet", f"--port={self.port}"]
+        wait_until(lambda: subprocess.run(is_ready, env=self.database.env).returncode == 0)
 
     def connect(self):
         return self.database.connect(port=self.port, prepare_threshold=None)

@@ -105,3 +105,8 @@ class ReferenceTest(DatabaseTest):
     def test_every_option_has_its_row(self):
         self.assertEqual(self.choices("upsert", '{"no such thing": 1}'),
                          names_in_table("reference.md", "Option"))
+
+    def test_every_option_of_a_sync_has_its_row(self):
+        shared = names_in_table("reference.md", "Option") - {"delete_when", "lock_unchanged"}
+        self.assertEqual(self.choices("upsert_sync", '{"no such thing": 1}'),
+                         shared | names_in_table("sync.md", "Option"))

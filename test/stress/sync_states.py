@@ -1,0 +1,244 @@
+"""upsert_sync against the model, and against itself: shuffled, repeated and as a dry run."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Any
+
+import psycopg
+
+from .client import PATIENCE, must, send
+from .settings import seeded
+from .shrink import shrunk
+from .sync_cases import Case, random_case
+from .sync_model import Model, Result
+from .sync_tables import COLUMNS, LONG_AGO, NOW, Row, random_table
+from .sync_writes import Unspecified
+
+CASES_PER_TABLE = 8
+FIRST_NEW_ID = 100_000
+
+
+@dataclass
+class Run:
+    """What one call did. `versions` are the rows' ctids, and `written` what a trigger saw."""
+
+    code: str | None
+    message: str
+    results: list[dict]
+    rows: list[Row]
+    versions: list[str]
+    written: list[Row]
+
+
+def comparable(row: Row | None) -> Row | None:
+    """Without the values that differ from run to run."""
+    if row is None:
+        return None
+    times = {column: NOW for column in ("touched", "gone_at")
+             if row[column] not in (None, LONG_AGO)}
+    return row | times | ({"id": None} if (row["id"] or 0) >= FIRST_NEW_ID else {})
+
+
+def text(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, default=sorted)
+
+
+def assert_same(what: str, actual: list, expected: list) -> None:
+    """In any order."""
+    got, wanted = Counter(map(text, actual)), Counter(map(text, expected))
+    assert got == wanted, "\n".join([f"{what}:", *(f"  got      {item}" for item in got - wanted),
+                                     *(f"  expected {item}" for item in wanted - got)])
+
+
+def execute(connection: psycopg.Connection, call: str, keep: bool = False) -> Run:
+    reply = send(connection, f"SAVEPOINT call; {call}")
+    assert reply.code != "08006", reply.message
+    must(connection, "ROLLBACK TO call" if reply.code else "RESET ROLE")
+    [state] = must(connection, """
+        SELECT jsonb_agg(t), jsonb_agg(tableoid || ctid::text), (SELECT jsonb_agg(new) FROM written)
+        FROM t""")
+    rows, versions, written = (json.loads(part or "[]") for part in state)
+    must(connection, "DROP TABLE IF EXISTS stage" if keep else "ROLLBACK TO call")
+    must(connection, "RELEASE call")
+    results = [json.loads(result) for (result,) in reply.rows]
+    for result in results:
+        result |= {side: comparable(result[side]) for side in ("new", "old")}
+    return Run(reply.code, reply.message, results, list(map(comparable, rows)), sorted(versions),
+               written)
+
+
+def summary(result: dict) -> list:
+    """The row of a reject is given only where it is known, and its message may vary."""
+    is_rejected = result["action"] == "rejected"
+    return [result["ord"], result["action"], result["new"], None if is_rejected else result["old"],
+            result["changed"]]
+
+
+def expected_summary(case: Case, result: Result) -> list:
+    columns = case.options.get("returning", list(COLUMNS))
+    new, old = (row and {column: row[column] if column in columns else None for column in COLUMNS}
+                if columns else None for row in (result.new, result.old))
+    changed = None
+    if result.action == "updated":
+        changed = [column for column in COLUMNS if result.new[column] != result.old[column]]
+    return summary({"ord": result.ord, "action": result.action, "new": new, "old": old,
+                    "changed": changed})
+
+
+def check_model(model: Model, run: Run) -> None:
+    if model.errors or run.code:
+        assert run.code in model.errors, f"expected {model.errors or 'success'}: {run.message}"
+        return
+    case = model.case
+    expected = [result for result in model.results
+                if result.action != "unchanged" or case.options.get("results") == "all"]
+    codes = {result.ord: result.codes for result in expected if result.ord}
+    for result in run.results:
+        if result["error"] and result["ord"]:
+            assert result["error"]["code"] in codes.get(result["ord"], ()), (
+                f"expected {codes.get(result['ord']) or 'no error'}: {result}")
+    assert_same("results", list(map(summary, run.results)),
+                [expected_summary(case, result) for result in expected])
+    assert [result["ord"] for result in run.results] == [result.ord for result in expected], (
+        "the results are out of order")
+    assert_same("table", run.rows, model.rows)
+
+
+def check_nothing_is_lost(model: Model, run: Run, cascades: bool) -> None:
+    """Holds whatever the outcome, also where the model has no opinion."""
+    case, missing = model.case, model.missing()
+    after = {row["id"]: row for row in run.rows}
+    named = [row for input in model.inputs for row in model.matches(input)]
+    for row in case.stored:
+        now = after.get(row["id"])
+        if row in missing or cascades and now is None:
+            continue
+        assert now, f"deleted by accident: {row}"
+        assert now == row or row in named and not now.get(case.table.tombstone), (
+            f"changed by accident: {row} to {now}")
+
+
+def check_no_value_is_made_up(case: Case, run: Run) -> None:
+    park = case.options.get("park", {})
+    for column in ("a", "b", "c"):
+        given = {None, *(row.get(column) for row in case.stored + case.inputs)}
+        assert {row[column] for row in run.rows} <= given, f"a made-up {column} is stored"
+        assert {row[column] for row in run.written} <= given | {park.get(column)}, (
+            f"a made-up {column} was written")
+
+
+def shuffled(model: Model, random: Random) -> list[int]:
+    """New positions. Under `duplicates: last`, duplicates keep their order among themselves."""
+    order = random.sample(range(len(model.inputs)), len(model.inputs))
+    if model.options.get("duplicates") != "last":
+        return order
+    uses = Counter(key for input in model.inputs for key in input.keys.items())
+    fixed = [position for position, input in enumerate(model.inputs)
+             if any(uses[key] > 1 for key in input.keys.items())]
+    in_order = iter(fixed)
+    return [next(in_order) if position in fixed else position for position in order]
+
+
+def check_shuffle(connection: psycopg.Connection, model: Model, run: Run, order: list[int]) -> None:
+    case = model.case
+    other = execute(connection, replace(case, inputs=[case.inputs[n] for n in order]).call())
+    what = f"with the input in the order {[n + 1 for n in order]}"
+    assert bool(other.code) == bool(run.code), f"{what}: {other.message or run.message}"
+    assert_same(f"table {what}", other.rows, run.rows)
+    assert_same(f"results {what}",
+                [summary(result | {"ord": result["ord"] and order[result["ord"] - 1] + 1})
+                 for result in other.results], list(map(summary, run.results)))
+
+
+def check_dry_run(model: Model, dry: Run, run: Run) -> None:
+    if run.code == "23U04":
+        assert dry.code in model.errors - {"23U04"} | {None}, f"dry run: {dry.message}"
+    elif not run.code:
+        assert not dry.code, f"dry run: {dry.message}"
+        assert_same("dry run", *([[*summary(result), (result["error"] or {}).get("code")]
+                                  for result in results] for results in (dry.results, run.results)))
+
+
+def check_case(connection: psycopg.Connection, case: Case, seed: int) -> set[str]:
+    """Returns the situations that the case reached."""
+    model, unspecified = Model(case), None
+    try:
+        model.run()
+    except Unspecified as reason:
+        unspecified = str(reason)
+    must(connection, f"ROLLBACK TO empty; {case.loading()}")
+    dry = execute(connection, case.call(dry_run=True))
+    run = execute(connection, case.call())
+    assert not (run.code or "").startswith(("XX", "40")), run.message
+
+    check_nothing_is_lost(model, run, cascades=unspecified == "cascade")
+    check_no_value_is_made_up(case, run)
+    seen = {f"unspecified: {unspecified}"} if unspecified else model.seen | {"modelled"}
+    if not unspecified:
+        check_model(model, run)
+        if not model.table_steps_in:
+            check_dry_run(model, dry, run)
+            seen.add("predicted")
+    check_shuffle(connection, model, run, shuffled(model, Random(seed)))
+    if run.code:
+        return seen
+    if unspecified != "cascade":
+        first = execute(connection, case.call(), keep=True)
+        second = execute(connection, case.call())
+        assert first.versions == second.versions, f"the second run wrote: {second.results}"
+    table = case.table
+    features = {"partitions": table.partition_by, "policy": table.has_policy,
+                "foreign key": table.on_delete, f"{table.trigger} trigger": table.trigger}
+    return seen | {name for name, is_there in features.items() if is_there} | {
+        case.form, *case.options, *case.options["columns"].values(),
+        *(result["action"] for result in run.results),
+        *(result["error"]["code"] for result in run.results if result["error"])}
+
+
+def fault_of(connection: psycopg.Connection, case: Case, seed: int) -> str | None:
+    if send(connection, f"ROLLBACK TO empty; {case.loading()}").code:
+        return None
+    try:
+        check_case(connection, case, seed)
+    except AssertionError as error:
+        return str(error)
+    return None
+
+
+def report(connection: psycopg.Connection, case: Case, seed: int, fault: str) -> str:
+    """The smallest failing case that is found, as a script for psql."""
+    def fails(**changes: Any) -> str | None:
+        return fault_of(connection, replace(case, **changes), seed)
+
+    if not connection.broken:
+        for _ in range(2):
+            case = replace(case, inputs=shrunk(case.inputs, lambda rows: fails(inputs=rows)))
+            case = replace(case, stored=shrunk(case.stored, lambda rows: fails(stored=rows)))
+        for name in sorted(case.options.keys() - {"columns", "soft_delete", "ties"}):
+            options = {key: value for key, value in case.options.items() if key != name}
+            if fails(options=options):
+                case = replace(case, options=options)
+        fault = fails() or fault
+    return (f"{fault}\nBEGIN;\n{case.table.definition()}\n{case.loading()}\n{case.call()}\n"
+            "TABLE t;\nROLLBACK;")
+
+
+def check(connection: psycopg.Connection, tables: int) -> Counter:
+    """Returns how many cases reached each situation."""
+    must(connection, f"SET statement_timeout = '{PATIENCE}s'; SET log_min_messages = fatal;"
+                     " SET client_min_messages = error")
+    situations: Counter = Counter()
+    for number in range(tables):
+        with seeded(number) as random:
+            table = random_table(random)
+            must(connection, f"BEGIN; {table.definition()} SAVEPOINT empty")
+            for _ in range(CASES_PER_TABLE):
+                case, seed = random_case(random, table), random.getrandbits(32)
+                try:
+                    situations.update(check_case(connection, case, seed) | {"cases"})
+                except AssertionError as error:
+                    raise AssertionError(report(connection, case, seed, str(error))) from None
+            must(connection, "ROLLBACK")
+    return situations

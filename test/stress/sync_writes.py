@@ -1,0 +1,170 @@
+"""Which of a sync's writes the table accepts. The model looks at states, never at an order."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from .sync_tables import (FAILS_CHECK, TRIGGER_RAISES, TRIGGER_SKIPS, UNDELETABLE, Index, Row,
+                          Table)
+
+
+class Unspecified(Exception):
+    """The manual allows several outcomes."""
+
+
+@dataclass(eq=False)
+class Write:
+    """An insert has no `old`, and a delete no `new`."""
+
+    old: Row | None
+    new: Row | None
+    codes: set[str] = field(default_factory=set)
+    is_vetoed: bool = False
+
+    @property
+    def succeeds(self) -> bool:
+        return not self.codes and not self.is_vetoed
+
+    def takes(self, index: Index) -> tuple | None:
+        value = self.new and index.value(self.new)
+        return None if self.old and index.value(self.old) == value else value
+
+    def gives_up(self, index: Index) -> tuple | None:
+        return Write(self.new, self.old).takes(index)
+
+
+def reachable(start: Write, successors: Callable[[Write], list[Write]]) -> set[Write]:
+    found: set[Write] = set()
+    pending = [start]
+    while pending:
+        new = set(successors(pending.pop())) - found
+        found |= new
+        pending += new
+    return found
+
+
+class Writes:
+    """Marks the writes that fail. `seen` names the situations that came up."""
+
+    def __init__(self, table: Table, stored: list[Row], writes: list[Write], park: Row) -> None:
+        self.table, self.stored, self.all, self.park = table, stored, writes, park
+        self.seen: set[str] = set()
+        self.givers = {(index, value): write for write in writes for index in table.indexes
+                       if (value := write.gives_up(index))}
+
+    def successful(self) -> list[Write]:
+        return [write for write in self.all if write.succeeds]
+
+    def rows_afterwards(self) -> list[Row]:
+        written = {write.old["id"] for write in self.successful() if write.old}
+        return [row for row in self.stored if row["id"] not in written] + [
+            write.new for write in self.successful() if write.new]
+
+    def settle(self) -> None:
+        for write in self.all:
+            self.check_alone(write)
+        self.check_cycles()
+        while failures := list(self.collisions()) or list(self.broken_references()):
+            for write, code in failures:
+                write.codes.add(code)
+        self.check_rivals()
+        self.add_further_codes()
+        self.note_successes()
+
+    def check_alone(self, write: Write) -> None:
+        if self.table.trigger == "veto":
+            if write.new is None:
+                write.is_vetoed = write.old["local"] == UNDELETABLE
+            elif write.new["v"] == TRIGGER_SKIPS:
+                write.is_vetoed = True
+            elif write.new["v"] == TRIGGER_RAISES:
+                write.codes.add("P0001")
+        if write.new and write.succeeds:
+            if any(write.new[column] is None for column in self.table.required):
+                write.codes.add("23502")
+            if write.new["v"] == FAILS_CHECK:
+                write.codes.add("23514")
+
+    def awaited(self, write: Write, indexes: list[Index] | tuple[Index, ...]) -> list[Write]:
+        """The writes that give up a value which this one takes."""
+        return [giver for index in indexes
+                if (giver := self.givers.get((index, write.takes(index))))]
+
+    def on_cycles(self, indexes: list[Index] | tuple[Index, ...]) -> list[Write]:
+        awaited = {write: self.awaited(write, indexes) for write in self.all}
+        return [write for write in self.all if write in reachable(write, awaited.get)]
+
+    def check_cycles(self) -> None:
+        rigid = [index for index in self.table.indexes
+                 if not index.deferrable and index.column not in self.park]
+        for write in self.on_cycles(rigid):
+            self.seen.add("cycle refused")
+            write.codes.add("23505")
+
+    def collisions(self) -> Iterator[tuple[Write, str]]:
+        """A row that keeps its value, for whatever reason, stops those who want it."""
+        for index in self.table.indexes:
+            kept = {index.value(row) for row in self.stored} - {None} - {
+                write.gives_up(index) for write in self.successful()}
+            yield from ((write, "23505") for write in self.successful()
+                        if write.takes(index) in kept)
+
+    def broken_references(self) -> Iterator[tuple[Write, str]]:
+        table, rows = self.table, self.rows_afterwards()
+        parents = table.indexes[0]
+        missing = {table.parent_of(row) for row in rows} - {None, *map(parents.value, rows)}
+        for write in self.successful():
+            if write.gives_up(parents) in missing:
+                if table.on_delete == "CASCADE" and not write.new:
+                    raise Unspecified("cascade")
+                yield write, "23503"
+            elif write.new and table.parent_of(write.new) in missing:
+                if (parents, table.parent_of(write.new)) in self.givers:
+                    raise Unspecified("a child and its parent disagree")
+                yield write, "23503"
+
+    def check_rivals(self) -> None:
+        for index in self.table.indexes:
+            takers = defaultdict(list)
+            for write in self.all:
+                takers[write.takes(index)].append(write)
+            if any(len(rivals) > 1 for value, rivals in takers.items() if value):
+                raise Unspecified("two rows want one value")
+
+    def add_further_codes(self) -> None:
+        """A write with several faults may report any of them, or those of its cycle."""
+        rows = self.rows_afterwards()
+        held = {(index, index.value(row)) for index in self.table.indexes for row in rows}
+        for write in self.all:
+            if write.codes and write.new:
+                if any(write.takes(index) and (index, write.takes(index)) in held
+                       for index in self.table.indexes):
+                    write.codes.add("23505")
+                if self.table.on_delete:
+                    write.codes.add("23503")
+        awaited = {write: self.awaited(write, self.table.indexes) for write in self.all}
+        for write in self.on_cycles(self.table.indexes):
+            if write.codes:
+                write.codes.update(*(other.codes for other in reachable(write, awaited.get)))
+
+    def note_successes(self) -> None:
+        table = self.table
+        cyclic = self.on_cycles(table.indexes)
+        rigid = self.on_cycles([index for index in table.indexes if not index.deferrable])
+        new_parents = {write.takes(table.indexes[0]) for write in self.successful()} - {None}
+        lost_parents = {write.gives_up(table.indexes[0]) for write in self.successful()} - {None}
+        for write in self.all:
+            awaited = self.awaited(write, table.indexes)
+            situations = {
+                "cycle parked": write in rigid,
+                "cycle deferred": write in cyclic and write not in rigid,
+                "chain": write not in cyclic and any(
+                    self.awaited(other, table.indexes) for other in awaited),
+                "value of a deleted row reused": any(other.new is None for other in awaited),
+                "child of a new parent": write.new and table.parent_of(write.new) in new_parents,
+                "child of a lost parent": write.old and table.parent_of(write.old) in lost_parents,
+            } if write.succeeds else {
+                "chain broken": not all(other.succeeds for other in awaited),
+                "delete refused": write.new is None and write.codes,
+                "vetoed": write.is_vetoed}
+            self.seen |= {name for name, holds in situations.items() if holds}

@@ -11,7 +11,7 @@ from functools import partial
 
 from stress import (arguments, batch_cases, batches, behaviours, counters, ddl, documents, faults,
                     history, interruptions, ledger, loads, memory, puzzles, shapes, single_calls,
-                    steps, streams, tripwires)
+                    steps, streams, sync_loads, sync_sizes, sync_states, tripwires)
 from stress.lively_cases import Lively
 from stress.settings import SCALE, SEED, scaled
 from stress.upsert_arguments import UpsertArguments
@@ -167,6 +167,30 @@ def large_document(database: Database) -> str:
     return f"{scaled(100)} MB inserted, compared and merged"
 
 
+def sync_model(database: Database) -> str:
+    return listed(sync_states.check(database.connect(), scaled(1000)),
+                  "cases", "modelled", "predicted")
+
+
+def sync_load(load: Callable, turns: int, names: list[str], database: Database) -> str:
+    return listed(load(database, scaled(turns), within=False)
+                  + load(database, scaled(turns), within=True), *names)
+
+
+def large_sync(job: sync_sizes.Job, database: Database) -> str:
+    size = scaled(50_000) * 2
+    _, small_seconds = sync_sizes.check(database, job, size)
+    growth, seconds = sync_sizes.check(database, job, 10 * size)
+    return (f"{10 * size:,} rows in {growth / 1024 ** 2:.0f} MB,"
+            f" and {seconds / small_seconds:.1f} times the time of {size:,}")
+
+
+def cancelled_sync(database: Database) -> str:
+    size = scaled(1_000_000)
+    delay = sync_sizes.cancel_delay(database, sync_sizes.JOBS["one chain"], size, steps=8)
+    return f"{size:,} rows, stopped at 8 points within {delay * 1000:.0f} ms"
+
+
 CHECKS = {
     "Model, upsert_row": partial(model, steps.upsert_row_steps),
     "Model, upsert": partial(model, steps.upsert_steps),
@@ -194,6 +218,12 @@ CHECKS = {
     "Memory, plan cache": plan_cache,
     "Random arguments": partial(random_arguments, arguments.Arguments),
     "Random arguments of upsert": partial(random_arguments, UpsertArguments),
+    "Sync, model": sync_model,
+    "Sync, racing syncs": partial(sync_load, sync_loads.racing_syncs, 1000, ["syncs"]),
+    "Sync, beside other writers": partial(sync_load, sync_loads.syncs_and_writers, 3000,
+                                          ["syncs", "other writes", "rows moved out", "40P01"]),
+    **{f"Sync, large, {name}": partial(large_sync, job) for name, job in sync_sizes.JOBS.items()},
+    "Sync, cancel": cancelled_sync,
     "Large document": large_document}
 
 

@@ -8,8 +8,8 @@ import random
 import re
 from collections.abc import Iterator, Sequence
 
-from cliff_runs import (HEADING, Cliff, after, batches, calls, cancelled, clients, measure,
-                        open_transactions)
+from cliff_runs import (HEADING, Cliff, Contender, after, batches, calls, cancelled, clients,
+                        measure, open_transactions)
 
 PEER = "ON CONFLICT"
 
@@ -279,8 +279,20 @@ def heavy_rows(size: int) -> Iterator[Cliff]:
     yield cliff("A changing unique column that is no key", 20_000 * size, columns(1, "int UNIQUE"),
                 "k")
     yield cliff("Five foreign keys", 5000 * size, columns(5, "int REFERENCES parents"), "k % 1000")
-    yield cliff("Toasted values of 64 kB", 300 * size, columns(1, "text"),
-                "(SELECT string_agg(md5((k * i)::text), '') FROM generate_series(1, 2000) AS i)")
+    large = "(SELECT string_agg(md5((k * i)::text), '') FROM generate_series(1, 2000) AS i)"
+    yield cliff("Toasted values of 64 kB", 300 * size, columns(1, "text"), large)
+
+    def upsert(options: str) -> Contender:
+        return batches([f"""SELECT count(*)
+                            FROM upsert(NULL::t, 'stage'::regclass, '{{k}}', '{options}')"""])
+
+    for name, options in ("all columns", "{}"), ("only the key", '{"returning": "k"}'):
+        yield Cliff(
+            f"Toasted values of 64 kB that stay; {300 * size:,} updates that return {name}",
+            [f"""CREATE TABLE stage AS SELECT k, k AS v FROM generate_series(1, {300 * size}) AS k;
+                 CREATE TABLE t (k int PRIMARY KEY, v int, body text);
+                 INSERT INTO t SELECT k, 0, {large} FROM stage"""], "UPDATE t SET v = 0",
+            {"ours": upsert(options), PEER: from_stage(["k", "v"], "k")[PEER]})
 
 
 def report(work: re.Pattern, rounds: int, size: int) -> Iterator[str]:

@@ -1,4 +1,5 @@
 // What the server runs when it loads the library.
+#include "api/target_types.h"
 #include "call/query_watch.h"
 #include "call/request_cache.h"
 #include "call/settings.h"
@@ -31,6 +32,7 @@ PGDLLEXPORT void _PG_init() {
     article_upsert::reserve_setting_prefix("article_upsert");
 
     article_upsert::watch_catalogs();
+    article_upsert::watch_target_types();
     article_upsert::install_planner_hooks();
     article_upsert::QueryWatch::install_hooks();
 }

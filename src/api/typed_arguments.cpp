@@ -2,6 +2,7 @@
 
 #include "api/arguments.h"
 #include "api/options.h"
+#include "api/target_types.h"
 #include "pg/json.h"
 
 namespace article_upsert {
@@ -52,6 +53,7 @@ Oid target_table(FunctionCallInfo fcinfo) {
                        format_type_be(type)),
                 errhint("Pass a value of the row type of a plain or partitioned table, such as "
                         "NULL::users."));
+    watch_target_type(type);
     return table;
 }
 

@@ -1,0 +1,31 @@
+#include "api/target_types.h"
+
+namespace article_upsert {
+namespace {
+
+// By the hash of a type's catalog entry. A collision only costs some parsing.
+std::array<bool, 16384> is_watched = {};
+
+bool& slot_of(uint32 hash) {
+    return is_watched[hash % is_watched.size()];
+}
+
+// After an overflow of the queue, which has the hash 0, the server resets its plans itself.
+void on_type_change(Datum /*unused*/, int /*cache*/, uint32 hash) {
+    if (std::exchange(slot_of(hash), false))
+        ResetPlanCache();
+}
+
+} // namespace
+
+void watch_target_type(Oid type) {
+    // The type may have been renamed already, between the parsing and this first call.
+    if (!std::exchange(slot_of(GetSysCacheHashValue1(TYPEOID, ObjectIdGetDatum(type))), true))
+        ResetPlanCache();
+}
+
+void watch_target_types() {
+    CacheRegisterSyscacheCallback(TYPEOID, on_type_change, 0);
+}
+
+} // namespace article_upsert

@@ -112,13 +112,16 @@ class FirstReleaseTest(DatabaseTest):
         self.assert_works(self.database.connect())
         self.assert_dump_restores()
 
-    def test_the_update_adds_upsert(self):
+    def test_the_update_adds_upsert_and_upsert_sync(self):
         self.connection.execute("CREATE TABLE t (k int PRIMARY KEY)")
-        call = """SELECT action, (new).k FROM upsert(NULL::t, jsonb '{"k": 1}', '{k}')"""
-        with self.assertSqlstate("42883"):
-            self.rows(call)
+        call = """SELECT action, (new).k, (old).k FROM {}(NULL::t, '[{{"k": {}}}]', '{{k}}')"""
+        upsert, sync = call.format("upsert", 1), call.format("upsert_sync", 2)
+        for query in upsert, sync:
+            with self.assertSqlstate("42883"):
+                self.rows(query)
         self.connection.execute(UPDATE)
-        self.assertEqual(self.rows(call), [("inserted", 1)])
+        self.assertEqual(self.rows(upsert), [("inserted", 1, None)])
+        self.assertEqual(self.rows(sync), [("inserted", 2, None), ("deleted", None, 1)])
 
     def test_the_update_leaves_the_released_members_as_they_are(self):
         released = members(self.connection)

@@ -44,3 +44,10 @@ class UpgradeTest(unittest.TestCase):
                              [("unchanged",)])
             connection.execute("ALTER EXTENSION article_upsert UPDATE")
             assert_main_job(self, connection)
+            connection.execute("CREATE TABLE t (k int PRIMARY KEY)")
+            self.assertEqual(connection.execute(
+                """SELECT action FROM upsert(NULL::t, '{"k": 1}', '{k}')""").fetchall(),
+                [("inserted",)])
+            self.assertEqual(connection.execute(
+                """SELECT action FROM upsert_sync(NULL::t, '{"k": 2}', '{k}')""").fetchall(),
+                [("inserted",), ("deleted",)])

@@ -60,6 +60,12 @@ void prefetch(const T* object) {
     prefetch(PointerGetDatum(object) + sizeof(T) - 1);
 }
 
+// Its first and its last bytes.
+inline void prefetch(std::span<const char> bytes) {
+    prefetch(PointerGetDatum(bytes.data()));
+    prefetch(PointerGetDatum(bytes.data()) + bytes.size() - 1);
+}
+
 template <typename T>
 T* copy_node(const T* node) {
     return static_cast<T*>(copyObjectImpl(node));

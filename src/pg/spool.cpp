@@ -1,71 +1,94 @@
-// Each record is its length, and then its bytes. In memory these are padded.
+// Each record is its length, its bytes, and padding.
 #include "pg/spool.h"
 
 namespace article_upsert {
+namespace {
+
+constexpr size_t read_ahead_bytes = size_t{32} * 1024;
+
+} // namespace
 
 Spool::Offset Spool::append(std::string_view record) {
-    Offset start = end_;
     Length length = record.size();
-    size_t padded = sizeof length + MAXALIGN(length);
-    if (file_ != nullptr || memory_end_ + padded > memory_limit_) {
-        append_to_file(record);
-        return start;
-    }
+    size_t space = space_for(length);
+    if (tail_.data == nullptr)
+        in_context(context_, [&] { initStringInfo(&tail_); });
+    if (tail_.len > 0 && tail_.len + space >= memory_limit_)
+        flush();
+    enlargeStringInfo(&tail_, static_cast<int>(space));
 
-    if (memory_ == nullptr)
-        memory_ = in_context(context_, [] { return makeStringInfo(); });
-    enlargeStringInfo(memory_, static_cast<int>(padded));
-    memcpy(memory_->data + start, &length, sizeof length);
-    memcpy(memory_->data + start + sizeof length, record.data(), length);
-    memory_->len += static_cast<int>(padded);
-    file_offset_ = end_ = memory_end_ = memory_->len;
-    return start;
+    Offset offset = end();
+    char* start = tail_.data + tail_.len;
+    memset(start + space - MAXIMUM_ALIGNOF, 0, MAXIMUM_ALIGNOF);
+    memcpy(start, &length, sizeof length);
+    memcpy(start + sizeof length, record.data(), length);
+    tail_.len += static_cast<int>(space);
+
+    // Many spools could each be left with the room for a huge record.
+    if (space > memory_limit_) {
+        flush();
+        pfree(std::exchange(tail_.data, nullptr));
+    }
+    return offset;
 }
 
-void Spool::append_to_file(std::string_view record) {
+void Spool::flush() {
     if (file_ == nullptr) {
         ResourceOwner caller = std::exchange(CurrentResourceOwner, owner_);
         file_ = in_context(context_, [] { return BufFileCreateTemp(false); });
         CurrentResourceOwner = caller;
     }
-    Length length = record.size();
-    seek(end_);
-    BufFileWrite(file_, &length, sizeof length);
-    BufFileWrite(file_, const_cast<char*>(record.data()), length);
-    file_offset_ = end_ += static_cast<Offset>(sizeof length + length);
-}
-
-char* Spool::read(Offset& offset, size_t* size) {
-    Assert(offset < end_);
-    Length length = 0;
-    char* record = nullptr;
-    if (offset < memory_end_) {
-        memcpy(&length, memory_->data + offset, sizeof length);
-        record = memory_->data + offset + sizeof length;
-        offset += static_cast<Offset>(sizeof length + MAXALIGN(length));
-    } else {
-        seek(offset);
-        read_from_file(&length, sizeof length);
-        record = static_cast<char*>(palloc(length));
-        read_from_file(record, length);
-        offset = file_offset_;
-    }
-    if (size != nullptr)
-        *size = length;
-    return record;
+    seek(file_end_);
+    BufFileWrite(file_, tail_.data, tail_.len);
+    file_end_ += std::exchange(tail_.len, 0);
 }
 
 // The server carries an offset beyond the end of the first segment over to the next ones.
 void Spool::seek(Offset offset) {
-    if (offset != file_offset_ && BufFileSeek(file_, 0, offset - memory_end_, SEEK_SET) != 0)
+    if (BufFileSeek(file_, 0, offset, SEEK_SET) != 0)
         ereport(ERROR, errcode(ERRCODE_IO_ERROR), errmsg("could not seek in temporary file"));
-    file_offset_ = offset;
 }
 
-void Spool::read_from_file(void* bytes, size_t size) {
+// Fewer where the file ends, or the spool.
+std::span<char> Spool::bytes_at(Offset offset, size_t size) {
+    if (offset >= file_end_)
+        return {tail_.data + (offset - file_end_), std::min<size_t>(size, end() - offset)};
+
+    size = std::min<size_t>(size, file_end_ - offset);
+    auto* bytes = static_cast<char*>(palloc(size));
+    seek(offset);
     if (BufFileRead(file_, bytes, size) != size)
         ereport(ERROR, errcode(ERRCODE_IO_ERROR), errmsg("could not read from temporary file"));
-    file_offset_ += static_cast<Offset>(size);
+    return {bytes, size};
+}
+
+std::span<char> Spool::read(Offset offset) {
+    Assert(offset < end());
+    Length length = *reinterpret_cast<Length*>(bytes_at(offset, sizeof length).data());
+    return bytes_at(offset + static_cast<Offset>(sizeof length), length);
+}
+
+std::span<Spool::Record> Spool::read_next(Offset& offset) {
+    if (offset == end())
+        return {};
+
+    std::span<char> block = bytes_at(offset, read_ahead_bytes);
+    auto length_at = [&](size_t start) { return *reinterpret_cast<Length*>(&block[start]); };
+    if (space_for(length_at(0)) > block.size())
+        block = bytes_at(offset, space_for(length_at(0)));
+
+    size_t count = 0;
+    for (size_t start = 0;
+         start < block.size() && start + space_for(length_at(start)) <= block.size(); count++)
+        start += space_for(length_at(start));
+
+    std::span<Record> records(ContextAllocator<Record>().allocate(count), count);
+    for (Record& record : records) {
+        record = {offset, block.subspan(sizeof(Length), length_at(0))};
+        offset += static_cast<Offset>(space_for(record.bytes.size()));
+        block = block.subspan(space_for(record.bytes.size()));
+    }
+    return records;
 }
 
 void Spool::close() {

@@ -1,5 +1,5 @@
-// Records that are written once and then read in any order, which a tuplestore cannot do. The first
-// stay in memory, and the rest go to one of the server's temporary files.
+// Records that are written once and then read in any order, which a tuplestore cannot do. The
+// latest are in memory, and the others in one of the server's temporary files.
 #pragma once
 
 #include "pg/memory.h"
@@ -11,41 +11,42 @@ public:
     // Of a record. The first is at 0.
     using Offset = int64;
 
+    // Its bytes are MAXALIGNed. They last until the next append, and no longer than the memory
+    // context in which they were read.
+    struct Record {
+        Offset offset;
+        std::span<char> bytes;
+    };
+
     // It belongs to the current memory context and resource owner, so it outlives the rollback of
     // a subtransaction that was begun later.
     explicit Spool(size_t memory_limit) : memory_limit_(memory_limit) {}
 
     Offset append(std::string_view record);
 
-    // Moves the offset on to the next record. The result is MAXALIGNed. It lasts until the next
-    // append, and as long as the current memory context.
-    char* read(Offset& offset, size_t* size = nullptr);
+    std::span<char> read(Offset offset);
 
-    // Frees early what read has returned for this offset.
-    void discard(Offset offset, char* record) const {
-        if (offset >= memory_end_)
-            pfree(record);
-    }
-
-    Offset end() const { return end_; }
+    // The next few records from "offset", which it moves on. None at the end.
+    std::span<Record> read_next(Offset& offset);
 
     void close();
 
 private:
     using Length = uint64;
 
-    void append_to_file(std::string_view record);
+    static size_t space_for(Length length) { return sizeof length + MAXALIGN(length); }
+
+    Offset end() const { return file_end_ + tail_.len; }
+    void flush();
     void seek(Offset offset);
-    void read_from_file(void* bytes, size_t size);
+    std::span<char> bytes_at(Offset offset, size_t size);
 
     MemoryContext context_ = CurrentMemoryContext;
     ResourceOwner owner_ = CurrentResourceOwner;
     size_t memory_limit_;
-    StringInfo memory_ = nullptr;
-    Offset memory_end_ = 0;
     BufFile* file_ = nullptr;
-    Offset file_offset_ = 0; // where the file would be read or written next
-    Offset end_ = 0;
+    Offset file_end_ = 0;
+    StringInfoData tail_ = {}; // what comes after the file
 };
 
 } // namespace article_upsert

@@ -27,21 +27,13 @@ public:
         spools_[uint64{hash} * spools_.size() >> 32].append(record);
     }
 
-    // A bucket's records are read from its first location, for as long as has_record is true.
-    static Location first_in(int bucket) { return bucket; }
-    bool has_record(Location at) const { return at / max_count < spools_[at % max_count].end(); }
+    Spool& operator[](int bucket) { return spools_[bucket]; }
 
-    // Moves the location on to the bucket's next record. See Spool::read.
-    char* read(Location& at, size_t* size = nullptr) {
-        Spool::Offset offset = at / max_count;
-        char* record = spools_[at % max_count].read(offset, size);
-        at = offset * max_count + at % max_count;
-        return record;
+    static Location location_of(int bucket, const Spool::Record& record) {
+        return record.offset * max_count + bucket;
     }
 
-    void discard(Location at, char* record) {
-        spools_[at % max_count].discard(at / max_count, record);
-    }
+    std::span<char> read(Location at) { return spools_[at % max_count].read(at / max_count); }
 
     void close() {
         for (Spool& spool : spools_)

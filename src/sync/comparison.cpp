@@ -4,7 +4,7 @@ namespace article_upsert {
 namespace {
 
 // The inputs of a bucket that do not fit are left to the matching.
-constexpr size_t max_bucket_bytes = size_t{32} * 1024 * 1024;
+constexpr Spool::Offset max_bucket_bytes = int64{32} * 1024 * 1024;
 
 class BucketJoin {
 public:
@@ -15,29 +15,22 @@ public:
         load_inputs(bucket);
         build_table();
 
-        Buckets& rows = stored_.buckets();
-        Buckets::Location at = Buckets::first_in(bucket);
-        auto probe_next = [&] {
-            if (!rows.has_record(at))
-                return false;
-            left_.rows.push_back(at);
-            if (probe(rows.read(at)))
-                left_.rows.pop_back();
-            return true;
-        };
-        // A rule that refuses the pair will do so again when its input is decided.
-        sync_.repeat_catching_errors(
-            probe_next, [](ErrorData* /*unused*/) {}, [] {});
+        Spool::Offset offset = 0;
+        sync_.repeat([&] {
+            std::span<Spool::Record> rows = stored_.buckets()[bucket].read_next(offset);
+            probe_all(bucket, rows);
+            return !rows.empty();
+        });
 
         for (const Candidate& candidate : candidates_)
-            if (candidate.record != nullptr)
+            if (!candidate.record.empty())
                 left_.inputs.push_back(candidate.location);
     }
 
 private:
     struct Candidate {
         Buckets::Location location;
-        char* record; // NULL once it is dropped
+        std::span<char> record; // empty once it is dropped
     };
 
     struct Slot {
@@ -46,23 +39,26 @@ private:
     };
 
     void load_inputs(int bucket) {
-        Buckets& inputs = feed_.buckets();
-        bool has_rows = stored_.buckets().has_record(Buckets::first_in(bucket));
-        size_t bytes = 0;
-        for (Buckets::Location at = Buckets::first_in(bucket); inputs.has_record(at);) {
+        Spool& inputs = feed_.buckets()[bucket];
+        Spool::Offset offset = 0;
+        auto load_some = [&](bool has_room) {
             CHECK_FOR_INTERRUPTS();
-            Buckets::Location location = at;
-            size_t size = 0;
-            char* record = inputs.read(at, &size);
-            const auto& header = RecordReader(record).get<InputHeader>();
-            if (has_rows && !header.has_fault && feed_.is_alone(header.position) &&
-                (bytes += size) <= max_bucket_bytes) {
-                candidates_.push_back({location, record});
-            } else {
-                left_.inputs.push_back(location);
-                inputs.discard(location, record);
+            std::span<Spool::Record> records = inputs.read_next(offset);
+            for (const Spool::Record& record : records) {
+                const auto& header = RecordReader(record.bytes).get<InputHeader>();
+                Buckets::Location location = Buckets::location_of(bucket, record);
+                if (has_room && !header.has_fault && feed_.is_alone(header.position))
+                    candidates_.push_back({location, record.bytes});
+                else
+                    left_.inputs.push_back(location);
             }
-        }
+            return !records.empty();
+        };
+
+        while (offset < max_bucket_bytes)
+            if (!load_some(true))
+                return;
+        sync_.repeat([&] { return load_some(false); });
     }
 
     void build_table() {
@@ -80,13 +76,31 @@ private:
         return slots_[slot];
     }
 
-    // Whether the row is dropped.
-    bool probe(char* record) {
-        const Slot& slot = slot_for(RecordReader(record).get<RowHeader>().hash);
-        if (slot.hash == 0 || candidates_[slot.candidate].record == nullptr)
-            return false;
-        Candidate& candidate = candidates_[slot.candidate];
+    // Each loop follows one more pointer for all the rows, so that the cache misses overlap.
+    void probe_all(int bucket, std::span<Spool::Record> rows) {
+        std::span<Candidate*> partners = make_array<Candidate*>(rows.size());
+        for (size_t i = 0; i < rows.size(); i++)
+            if (Slot slot = slot_for(RecordReader(rows[i].bytes).get<RowHeader>().hash);
+                slot.hash != 0)
+                prefetch(partners[i] = &candidates_[slot.candidate]);
+        for (const Candidate* partner : partners)
+            if (partner != nullptr)
+                prefetch(partner->record);
 
+        auto keep = [&](size_t i) { left_.rows.push_back(Buckets::location_of(bucket, rows[i])); };
+        auto probe = [&](size_t i) {
+            if (partners[i] == nullptr || !drop_pair(*partners[i], rows[i].bytes))
+                keep(i);
+            return true;
+        };
+        // A rule that refuses a pair will do so again when its input is decided.
+        visit_catching_errors(sync_.watch, rows.size(), probe,
+                              [&](size_t i, ErrorData* /*unused*/) { keep(i); });
+    }
+
+    bool drop_pair(Candidate& candidate, std::span<char> record) {
+        if (candidate.record.empty())
+            return false;
         Input input = feed_.unpack(candidate.record);
         Match match = stored_.unpack(record);
         if (!are_only_each_others(input.keyed.search, match.row))
@@ -97,8 +111,9 @@ private:
         if (decision.write != Write::none)
             return false;
 
-        report_.add(input.position, decision);
-        candidate.record = nullptr;
+        if (report_.shows(decision))
+            report_.add(input.position, decision);
+        candidate.record = {};
         left_.dropped_rows += !call.request.soft_delete.is_marked(match.row);
         return true;
     }

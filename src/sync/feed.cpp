@@ -9,6 +9,7 @@ namespace article_upsert {
 namespace {
 
 constexpr uint32 unused_key = 0;
+constexpr size_t prefetch_distance = 16;
 
 // Marks the inputs that have the same hash in one key. "hashes" has "stride" of them for each.
 void mark_shared(std::span<const uint32> hashes, size_t key, size_t stride, std::span<bool> marks) {
@@ -22,6 +23,8 @@ void mark_shared(std::span<const uint32> hashes, size_t key, size_t stride, std:
 
     for (uint32 input = 0; input < marks.size(); input++) {
         CHECK_FOR_INTERRUPTS();
+        if (size_t ahead = input + prefetch_distance; ahead < marks.size())
+            prefetch(&slots[hashes[ahead * stride + key] & (size - 1)]);
         uint32 hash = hashes[input * stride + key];
         if (hash == unused_key)
             continue;
@@ -146,11 +149,10 @@ private:
     void divide_buckets() {
         Buckets* one = feed_.buckets_;
         feed_.buckets_ = in_context(context_, [] { return make<Buckets>(Buckets::max_count); });
-        for (Buckets::Location at = Buckets::first_in(0); one->has_record(at);) {
-            size_t size = 0;
-            char* record = one->read(at, &size);
-            feed_.buckets_->append(RecordReader(record).get<InputHeader>().hash, {record, size});
-        }
+        sync_.for_each_record((*one)[0], [&](std::span<char> record) {
+            feed_.buckets_->append(RecordReader(record).get<InputHeader>().hash,
+                                   {record.data(), record.size()});
+        });
         one->close();
     }
 
@@ -179,7 +181,6 @@ private:
         writer_.begin();
         writer_.put_row(sync_.table, row, key.columns);
         feed_.within_.append(writer_.record());
-        feed_.within_count_++;
     }
 
     // A jsonb row lies in the argument, which stays.
@@ -219,7 +220,7 @@ Feed::Feed(SyncState& sync, RowSource& source) : sync_(sync) {
     Loader(*this, source).load();
 }
 
-Input Feed::unpack(char* record) const {
+Input Feed::unpack(std::span<char> record) const {
     RecordReader reader(record);
     const auto& header = reader.get<InputHeader>();
     auto* given = make<ColumnSet>();
@@ -241,8 +242,7 @@ Input Feed::unpack(char* record) const {
 }
 
 RawRow Feed::raw_row(int32 position) {
-    Spool::Offset offset = raw_offsets_[position - 1];
-    RecordReader reader(raw_rows_.read(offset));
+    RecordReader reader(raw_rows_.read(raw_offsets_[position - 1]));
     RawRow raw = reader.get<RawRow>();
     if (raw.form == RawRow::Form::json_text)
         raw.json_text = reinterpret_cast<text*>(reader.get_bytes());
@@ -252,15 +252,10 @@ RawRow Feed::raw_row(int32 position) {
 }
 
 void Feed::for_each_within(FunctionRef<void(Row)> visit) {
-    Spool::Offset offset = 0;
-    sync_.repeat([&] {
-        if (offset == within_.end())
-            return false;
+    sync_.for_each_record(within_, [&](std::span<char> record) {
         Row parts = sync_.make_parts();
-        sync_.entry_of(sync_.keys.within, RecordReader(within_.read(offset)).get_row(sync_.table),
-                       parts);
+        sync_.entry_of(sync_.keys.within, RecordReader(record).get_row(sync_.table), parts);
         visit(parts);
-        return true;
     });
 }
 

@@ -40,13 +40,12 @@ public:
     bool is_alone(int32 position) const { return !may_share_key_[position - 1]; }
 
     // These are in the current memory context.
-    Input unpack(char* record) const;
+    Input unpack(std::span<char> record) const;
     Input input_at(Buckets::Location location) { return unpack(buckets_->read(location)); }
     RawRow raw_row(int32 position);
 
     // Calls visit once for each set of values of SyncKeys::within that the inputs have.
     void for_each_within(FunctionRef<void(Row parts)> visit);
-    int32 within_count() const { return within_count_; }
 
     void close();
 
@@ -63,7 +62,6 @@ private:
     std::span<bool> may_share_key_;
 
     Spool within_{Buckets::memory_limit};
-    int32 within_count_ = 0;
 
     // For the results of rejected inputs, if there can be any.
     Spool raw_rows_{Buckets::memory_limit};

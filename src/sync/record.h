@@ -41,7 +41,7 @@ private:
 
 class RecordReader {
 public:
-    explicit RecordReader(char* record) : next_(record) {}
+    explicit RecordReader(std::span<char> record) : next_(record.data()) {}
 
     template <typename T>
     const T& get() {

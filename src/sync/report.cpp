@@ -24,7 +24,7 @@ void Report::add_fault(const Input& input, const Match* match) {
 
 void Report::store(int32 line, const Decision& decision) {
     offsets_[line - 1] = no_result;
-    if (decision.action == Action::unchanged && sync_.options.results == Results::changes)
+    if (!shows(decision))
         return;
 
     int32 position = line <= feed_.size() ? line : 0;
@@ -53,11 +53,10 @@ void Report::emit(ResultEmitter emit) {
         if (offset == no_result)
             continue;
         CHECK_FOR_INTERRUPTS();
-        size_t size = 0;
+        std::span<char> bytes = in_context(packing_, [&] { return results_.read(offset); });
         HeapTupleData result = {};
-        result.t_data = reinterpret_cast<HeapTupleHeader>(
-            in_context(packing_, [&] { return results_.read(offset, &size); }));
-        result.t_len = static_cast<uint32>(size);
+        result.t_data = reinterpret_cast<HeapTupleHeader>(bytes.data());
+        result.t_len = static_cast<uint32>(bytes.size());
         emit(&result);
         MemoryContextReset(packing_);
     }

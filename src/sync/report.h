@@ -13,6 +13,10 @@ public:
     // A result's line is its input's position, or one of those that this adds after the last.
     void add_lines_for_deletes(int32 count);
 
+    bool shows(const Decision& decision) const {
+        return decision.action != Action::unchanged || sync_.options.results == Results::all;
+    }
+
     // Replaces what the line had: a write that was rolled back is made or rejected later.
     // Raises the error of one rejected row too many.
     void add(int32 line, const Decision& decision);

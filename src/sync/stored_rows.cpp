@@ -98,17 +98,11 @@ void StoredRows::search() {
     for (int key : feed_.used_keys()) {
         if (by_within && feed_.fault_count() == 0 && is_covered_by_within(sync_.key(key)))
             continue;
-        for (int bucket = 0; bucket < inputs.count(); bucket++) {
-            Buckets::Location at = Buckets::first_in(bucket);
-            sync_.repeat([&] {
-                if (!inputs.has_record(at))
-                    return false;
-                if (SearchKeys search = feed_.unpack(inputs.read(at)).keyed.search;
-                    search.used.has(key))
+        for (int bucket = 0; bucket < inputs.count(); bucket++)
+            sync_.for_each_record(inputs[bucket], [&](std::span<char> record) {
+                if (SearchKeys search = feed_.unpack(record).keyed.search; search.used.has(key))
                     queue_search(key, search.parts);
-                return true;
             });
-        }
     }
     run_searches();
     found_ = nullptr;
@@ -173,7 +167,7 @@ void StoredRows::add(const Fetched& row) {
     sync_.report_progress(count_, "reading the table");
 }
 
-Match StoredRows::unpack(char* record) const {
+Match StoredRows::unpack(std::span<char> record) const {
     RecordReader reader(record);
     RowVersion version = reader.get<RowHeader>().version;
     return {{}, version, reader.get_row(sync_.table), nullptr};

@@ -22,7 +22,7 @@ public:
     const ColumnSet& columns() const { return columns_; }
 
     // These are in the current memory context, and have no keys yet.
-    Match unpack(char* record) const;
+    Match unpack(std::span<char> record) const;
     Match row_at(Buckets::Location location) { return unpack(buckets_.read(location)); }
 
     // Whether another transaction may have made this version of a row since that instant.

@@ -54,6 +54,16 @@ void SyncState::repeat(FunctionRef<bool()> visit) {
     MemoryContextDelete(scratch);
 }
 
+void SyncState::for_each_record(Spool& spool, FunctionRef<void(std::span<char>)> visit) {
+    Spool::Offset offset = 0;
+    repeat([&] {
+        std::span<Spool::Record> records = spool.read_next(offset);
+        for (const Spool::Record& record : records)
+            visit(record.bytes);
+        return !records.empty();
+    });
+}
+
 void SyncState::for_each_number(int32 count, const char* stage, FunctionRef<void(int32)> visit) {
     int32 number = 0;
     if (count > 0)

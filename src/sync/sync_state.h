@@ -1,6 +1,7 @@
 #pragma once
 
 #include "batch/batch_state.h"
+#include "pg/spool.h"
 #include "sync/scope.h"
 
 namespace article_upsert {
@@ -40,6 +41,9 @@ public:
 
     // Calls visit until it returns false, with a memory context that is reset now and then.
     void repeat(FunctionRef<bool()> visit);
+
+    // The same for each record of the spool, which must not grow meanwhile.
+    void for_each_record(Spool& spool, FunctionRef<void(std::span<char>)> visit);
 
     // The same for 0, 1 and so on, with notices of the progress.
     void for_each_number(int32 count, const char* stage, FunctionRef<void(int32)> visit);

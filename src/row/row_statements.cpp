@@ -127,9 +127,10 @@ void delete_row(Call& call, const KeyedRow& keyed, Decision& decision) {
 
 ColumnSet read_after_insert(const Call& call) {
     const Request& request = call.request;
-    return call.table.rewrites_rows && can_read_inserted_rows(call)
-               ? request.reported | request.version_columns
-               : request.reported;
+    if (!call.table.rewrites_rows || !can_read_inserted_rows(call))
+        return request.reported;
+    ColumnSet read = request.reported | request.version_columns;
+    return request.sync != nullptr ? read | request.identifying : read;
 }
 
 ColumnSet read_after_update(const Call& call) {

@@ -89,6 +89,10 @@ bool CarefulWriter::write_postponed() {
     while (!postponed_.empty() && outcome != Outcome::lost_race) {
         units.swap(postponed_);
         size_t count = units.size();
+        // The first write to fail is the likeliest cause of the other failures.
+        if (!may_postpone)
+            std::sort(units.begin(), units.end(),
+                      [](ScheduledWrites a, ScheduledWrites b) { return a.data() > b.data(); });
         sync_.repeat([&] {
             outcome = write_unit(units.back(), may_postpone);
             units.pop_back();

@@ -52,8 +52,8 @@ Plan::Plan(SyncState& sync, Feed& feed, Report& report)
         return;
     report.add_lines_for_deletes(static_cast<int32>(matching_.missing_rows().size()));
     DependencyFinder dependencies(sync);
-    int64 deletes = decide_all(dependencies);
-    check_deletes(sync, {feed.size(), deletes, matching_.rows_in_scope()});
+    decide_all(dependencies);
+    check_deletes(sync, {feed.size(), deletes_, matching_.rows_in_scope()});
     put_in_order(dependencies);
 }
 
@@ -71,9 +71,8 @@ Match* Plan::row_of(int32 change) {
     return row != no_row ? make<Match>(stored_.row_at(difference_.rows[row])) : nullptr;
 }
 
-int64 Plan::decide_all(DependencyFinder& dependencies) {
+void Plan::decide_all(DependencyFinder& dependencies) {
     int32 next = 0;
-    int64 deletes = 0;
     int32 line = 0;
     const Match* matches = nullptr;
 
@@ -97,7 +96,7 @@ int64 Plan::decide_all(DependencyFinder& dependencies) {
         if (decision.write != Write::none)
             dependencies.note(change, input.keyed.input, decision);
         kinds_[change] = decision.write;
-        deletes += decision.action == Action::deleted;
+        deletes_ += decision.action == Action::deleted;
         return true;
     };
     auto reject = [&](ErrorData* error) {
@@ -110,7 +109,6 @@ int64 Plan::decide_all(DependencyFinder& dependencies) {
         dependencies.flush();
         sync_.report_progress(next, "deciding");
     });
-    return deletes;
 }
 
 Decision Plan::decide_change(int32 change, const Input& input, const Match* matches) {

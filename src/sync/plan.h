@@ -17,6 +17,7 @@ public:
 
     ScheduledWrites writes() const { return writes_; }
     Write write_of(int32 change) const { return kinds_[change]; }
+    bool deletes_rows() const { return deletes_ > 0; }
     const StoredRows& stored() const { return stored_; }
 
     // The change, in the current memory context, decided for its row as it was or as it is "now".
@@ -35,7 +36,7 @@ private:
     Input input_of(int32 change);
     Match* row_of(int32 change);
 
-    int64 decide_all(DependencyFinder& dependencies); // returns how many rows it deletes
+    void decide_all(DependencyFinder& dependencies);
     Decision decide_change(int32 change, const Input& input, const Match* matches);
     void put_in_order(DependencyFinder& dependencies);
     void reject_cycle(std::span<const int32> changes);
@@ -47,6 +48,7 @@ private:
     Difference difference_;
     Matching matching_;
     std::span<Write> kinds_; // by change
+    int64 deletes_ = 0;
     ScheduledWrites writes_;
 };
 

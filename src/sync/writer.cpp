@@ -13,6 +13,38 @@ bool has_key(const Step& step) {
     return !step.matches->keys.empty();
 }
 
+bool is_same_entry(const Key& key, Row a, Row b) {
+    for (int number = key.first_part; const KeyPart& part : key.parts) {
+        Value from_a = a[number];
+        Value from_b = b[number++];
+        if (!part.storage.same_image(from_a, from_b) &&
+            (from_a.isnull || from_b.isnull ||
+             !DatumGetBool(OidFunctionCall2Coll(get_opcode(part.equality), part.collation,
+                                                from_a.value, from_b.value))))
+            return false;
+    }
+    return true;
+}
+
+// Say a trigger stores emails in lower case. An input in upper case then never finds its row, and
+// each run would delete that row as missing and insert it anew.
+void refuse_rewritten_keys(SyncState& sync, const Step& insert) {
+    const SearchKeys& search = insert.keyed().search;
+    Row stored = sync.make_parts();
+    for (int key : search.used)
+        if (sync.entry_of(key, insert.decision.row, stored) &&
+            is_same_entry(sync.key(key), search.parts, stored))
+            return;
+
+    const char* key = search_label(sync.table, sync.key(search.used.first()), search.parts);
+    ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+            errmsg("a trigger changed the key of a new row of table \"%s\"", sync.table.name),
+            errdetail("Key %s does not find the row that was made for it, so a row that the sync "
+                      "deletes may be that input's own.",
+                      key),
+            errhint("Send the keys as the trigger stores them."), error_table(sync.table));
+}
+
 } // namespace
 
 // The first writes, as far as one statement can make them.
@@ -104,6 +136,13 @@ void Writer::refuse_cascades(FunctionRef<void()> body) {
                 error_table(sync_.table));
 }
 
+void Writer::report(const Step& step) {
+    if (step.decision.write == Write::insert_row && sync_.table.rewrites_rows &&
+        plan_.deletes_rows() && can_read_inserted_rows(call_))
+        refuse_rewritten_keys(sync_, step);
+    report_.add(static_cast<int32>(step.row->position), step.decision);
+}
+
 bool Writer::write_set(Steps steps) {
     Write kind = steps.front()->decision.write;
     bool is_written =
@@ -114,7 +153,7 @@ bool Writer::write_set(Steps steps) {
         return false;
     for (const Step* step : steps) {
         CHECK_FOR_INTERRUPTS();
-        report_.add(static_cast<int32>(step->row->position), step->decision);
+        report(*step);
     }
     return true;
 }
@@ -204,7 +243,7 @@ bool Writer::write_row(int32 change) {
         delete_row(call_, step->keyed(), decision);
         break;
     }
-    report_.add(static_cast<int32>(step->row->position), decision);
+    report(*step);
     return true;
 }
 
@@ -253,8 +292,8 @@ void Writer::unpark(const ParkedRow& row) {
             errdetail("A trigger cancelled the update of the row that was parked."),
             error_table(sync_.table));
 
-    write.match = row.step->matches;
-    report_.add(static_cast<int32>(row.step->row->position), write);
+    row.step->decision.row = write.row;
+    report(*row.step);
 }
 
 } // namespace article_upsert

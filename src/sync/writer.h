@@ -40,6 +40,7 @@ private:
     Step* lock_row(int32 change, bool& has_gone);
     bool park(int32 change, Vector<ParkedRow>& parked);
     void unpark(const ParkedRow& row);
+    void report(const Step& step);
     void refuse_cascades(FunctionRef<void()> body);
 
     SyncState& sync_;

@@ -18,6 +18,15 @@ RowLimit checked_limit(int64 rows, const char* option) {
     return {rows};
 }
 
+// JavaScript makes {} of {tenant_id: undefined}, which must not pass for the whole table.
+Names require_columns(Names columns, const char* option) {
+    if (columns.empty())
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("option \"%s\" must name a column", option),
+                errhint("To sync the whole table, leave the option out."));
+    return columns;
+}
+
 Datum value_of_argument(const Argument& argument) {
     return required_argument(argument.fcinfo, argument.position, argument.name);
 }
@@ -88,12 +97,12 @@ void read_value(ScopeOption& result, const char* option, const JsonbValue& value
     for_each_member(result.values, [&](std::string_view name, const JsonbValue& /*unused*/) {
         columns.push_back(pnstrdup(name.data(), name.size()));
     });
-    // JavaScript makes this of {tenant_id: undefined}.
-    if (columns.empty())
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("option \"%s\" must name a column", option),
-                errhint("To sync the whole table, leave the option out."));
-    result.columns = elements(columns);
+    result.columns = require_columns(elements(columns), option);
+}
+
+void read_value(WithinOption& result, const char* option, const JsonbValue& value) {
+    read_value(result.columns, option, value);
+    require_columns(result.columns, option);
 }
 
 void read_value(const char*& result, const char* option, const JsonbValue& value) {
@@ -210,6 +219,10 @@ void sign(Names names, StringInfo bytes) {
 
 void sign(const ScopeOption& scope, StringInfo bytes) {
     sign(scope.columns, bytes);
+}
+
+void sign(const WithinOption& within, StringInfo bytes) {
+    sign(within.columns, bytes);
 }
 
 void sign(const Vector<RuleChoice>& choices, StringInfo bytes) {

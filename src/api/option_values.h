@@ -12,6 +12,7 @@ void read_value(bool& result, const char* option, const JsonbValue& value);
 void read_value(RowLimit& result, const char* option, const JsonbValue& value);
 void read_value(DeleteLimit& result, const char* option, const JsonbValue& value);
 void read_value(ScopeOption& result, const char* option, const JsonbValue& value);
+void read_value(WithinOption& result, const char* option, const JsonbValue& value);
 void read_value(const char*& result, const char* option, const JsonbValue& value);
 void read_value(Names& result, const char* option, const JsonbValue& value);
 void read_value(JsonbContainer*& result, const char* option, const JsonbValue& value);
@@ -54,6 +55,7 @@ void sign(Scalar value, StringInfo bytes) {
 void sign(const char* name, StringInfo bytes);
 void sign(Names names, StringInfo bytes);
 void sign(const ScopeOption& scope, StringInfo bytes);
+void sign(const WithinOption& within, StringInfo bytes);
 void sign(const Vector<RuleChoice>& choices, StringInfo bytes);
 
 } // namespace article_upsert

@@ -61,12 +61,14 @@ void QueryWatch::on_executor_start(QueryDesc* query, int flags) {
 
 void QueryWatch::on_executor_end(QueryDesc* query) {
     const PlannedStmt& plan = *query->plannedstmt;
-    if (innermost != nullptr && query->operation == CMD_DELETE && InNoForceRLSOperation() &&
+    if (innermost != nullptr && plan.resultRelations != NIL && InNoForceRLSOperation() &&
         query->estate->es_processed > 0) {
         Oid root = partition_root(rt_fetch(linitial_int(plan.resultRelations), plan.rtable)->relid);
         for (QueryWatch* watch = innermost; watch != nullptr; watch = watch->outer_)
             if (watch->target_root_ == root)
-                watch->cascaded_delete_count_ += query->estate->es_processed;
+                (query->operation == CMD_DELETE ? watch->cascades_.deleted
+                                                : watch->cascades_.updated) +=
+                    query->estate->es_processed;
     }
     next_executor_end(query);
 }

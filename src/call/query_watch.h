@@ -30,8 +30,12 @@ public:
     // Of all queries but those of the engine and of foreign keys.
     uint64 user_query_count() const { return user_query_count_; }
 
-    // The rows of the target that foreign keys have deleted, rolled back or not.
-    uint64 cascaded_delete_count() const { return cascaded_delete_count_; }
+    // The rows of the target that foreign keys have written, rolled back or not.
+    struct Cascades {
+        uint64 updated = 0;
+        uint64 deleted = 0;
+    };
+    Cascades cascades() const { return cascades_; }
 
     // To be called once, when the library is loaded.
     static void install_hooks();
@@ -57,7 +61,7 @@ private:
     Vector<TableUse> uses_;
     uint64 user_query_count_ = 0;
     uint64 write_count_ = 0;
-    uint64 cascaded_delete_count_ = 0;
+    Cascades cascades_;
     bool foreign_key_used_target_ = false;
     bool wrote_elsewhere_ = false;
     bool order_matters_ = false;

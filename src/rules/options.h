@@ -75,6 +75,10 @@ struct ScopeOption {
     JsonbContainer* values = nullptr;
 };
 
+struct WithinOption {
+    Names columns = {};
+};
+
 struct RuleChoice {
     const char* column;
     const char* rule;
@@ -91,7 +95,7 @@ struct RequestOptions {
     const char* soft_delete = nullptr;
     Names returning = {&star, 1};
     ScopeOption scope = {};
-    Names within = {};
+    WithinOption within = {};
 
     bool is_positional() const { return (function & with_positional_options) != 0; }
 };

@@ -39,7 +39,7 @@ const SyncKeys* resolve_sync_keys(const Table& table, const KeyChoice& choice,
     auto* keys = make<SyncKeys>();
     keys->all = choice;
     keys->scope_columns = selecting_columns(table, options.scope.columns, "scope");
-    keys->within_columns = selecting_columns(table, options.within, "within");
+    keys->within_columns = selecting_columns(table, options.within.columns, "within");
     require_one_shard(table, keys->scope_columns);
 
     if (!keys->scope_columns.empty()) {

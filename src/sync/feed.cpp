@@ -94,7 +94,7 @@ private:
 
         Input& input = read_.back().input;
         input.fault = fault;
-        input.keyed = reader_.salvage(*read_.back().raw);
+        input.keyed = reader_.salvage(*read_.back().raw, *fault);
         if (input.keyed.search.used.empty() && sync_.options.delete_missing)
             report_keyless_reject(fault);
     }

@@ -49,9 +49,12 @@ InputRow InputReader::salvage_columns(const RawRow& raw, ColumnSet& unreadable) 
     return input;
 }
 
-KeyedRow InputReader::salvage(const RawRow& raw) {
+KeyedRow InputReader::salvage(const RawRow& raw, const ErrorData& fault) {
     ColumnSet unreadable;
     InputRow input = salvage_columns(raw, unreadable);
+    // The unknown field may be any of these, misspelt, and its default would be a guess.
+    if (fault.sqlerrcode == ERRCODE_UNDEFINED_COLUMN)
+        unreadable |= sync_.table.live - *input.given;
 
     const Request& request = sync_.request;
     KeySet all;

@@ -14,7 +14,7 @@ public:
     KeyedRow read(const RawRow& raw, int& failed_column);
 
     // For a row that "read" has failed on: its readable keys, and its values for "within".
-    KeyedRow salvage(const RawRow& raw);
+    KeyedRow salvage(const RawRow& raw, const ErrorData& fault);
 
 private:
     InputRow salvage_columns(const RawRow& raw, ColumnSet& unreadable);

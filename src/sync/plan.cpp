@@ -155,6 +155,13 @@ void Plan::reject_cycle(std::span<const int32> changes) {
     MemoryContextDelete(context);
 }
 
+bool Plan::gives_references() const {
+    const Vector<SelfReference>& references = sync_.table.self_references;
+    return std::any_of(references.begin(), references.end(), [&](const SelfReference& reference) {
+        return feed_.given().overlaps(reference.referring.sources - sync_.keys.scope_columns);
+    });
+}
+
 void Plan::reject(int32 change, const ErrorData* error) {
     report_.add(input_of(change).position, Decision::rejection(error, row_of(change)));
 }

@@ -31,6 +31,13 @@ Scope::Scope(const Call& call)
         filter_.require(table_, column, values_.row.subspan(column, 1));
 }
 
+bool Scope::holds_like(Row row, Row other) const {
+    for (int column : keys_.within_columns)
+        if (!table_.columns[column].storage.same_image(row[column], other[column]))
+            return false;
+    return holds(row);
+}
+
 void Scope::complete(InputRow& input) const {
     if (input.given->includes(values_.columns))
         return;

@@ -22,6 +22,9 @@ public:
 
     bool holds(Row row) const { return filter_.passes(row); }
 
+    // Whether it holds the row, and the row has the same values for "within" as the other.
+    bool holds_like(Row row, Row other) const;
+
     // Gives the input the values that it lacks.
     void complete(InputRow& input) const;
 

@@ -120,17 +120,23 @@ void Writer::write_singly(ScheduledWrites unit) {
     refuse_cascades([&] { write_unit(unit); });
 }
 
-// A child that is to go is deleted before its parent. So any that a cascade finds was to stay: it
-// is in the input, or outside the scope, or hidden.
+// Children are deleted or moved before their parent is. So any row that a cascade finds was to
+// stay: it is in the input, or outside the scope, or hidden. It may follow its parent only if the
+// input does not say who that is.
 void Writer::refuse_cascades(FunctionRef<void()> body) {
     if (sync_.table.referenced.empty())
         return body();
-    uint64 before = sync_.watch.cascaded_delete_count();
+    QueryWatch::Cascades before = sync_.watch.cascades();
     sync_.watch.during(body);
-    if (sync_.watch.cascaded_delete_count() != before)
+    QueryWatch::Cascades after = sync_.watch.cascades();
+
+    bool deletes = after.deleted != before.deleted;
+    if (deletes || (after.updated != before.updated && plan_.gives_references()))
         ereport(ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
-                errmsg("delete would cascade to rows of table \"%s\" that are to stay",
-                       sync_.table.name),
+                deletes ? errmsg("delete would cascade to rows of table \"%s\" that are to stay",
+                                 sync_.table.name)
+                        : errmsg("foreign key would change rows of table \"%s\" against the input",
+                                 sync_.table.name),
                 errhint("Keep the row in the input, or give the rows that refer to it another "
                         "parent."),
                 error_table(sync_.table));
@@ -213,7 +219,7 @@ Step* Writer::lock_row(int32 change, bool& has_gone) {
         return step;
     if (!has_locked_)
         return nullptr;
-    if (now != nullptr && sync_.scope.holds(now->row))
+    if (now != nullptr && sync_.scope.holds_like(now->row, step->matches->row))
         return plan_.load(change, now);
 
     has_gone = now == nullptr && has_key(*step) && step->decision.write == Write::delete_row;

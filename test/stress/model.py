@@ -32,6 +32,9 @@ class Model:
         marks, deletes = self.option("delete_when", {}), self.call.deletes(data)
         given = self.converted({self.option("rename", {}).get(field, field): value
                                 for field, value in data.items() if field not in marks})
+        if deletes:
+            # It must still find the live row through a partial index.
+            given.pop(self.option("soft_delete"), None)
         matches = [row for row in self.rows
                    if any(self.finds(key, given, row) for key in self.keys())]
         if len(matches) > 1:
@@ -58,8 +61,10 @@ class Model:
 
     def rule(self, name: str) -> str:
         rules = self.option("columns", {})
-        if name in rules or name not in self.table.columns:
-            return rules.get(name, "replace")
+        if name in rules:
+            return rules[name]
+        if name not in self.table.columns:
+            return "ignore" if rules.get("*") == "ignore" else "replace"
         if "*" not in rules or name in (*self.versions(), self.option("soft_delete")):
             return "replace"
         is_read = name in self.key_columns() or name == "gone" and any(

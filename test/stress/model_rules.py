@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 JOINING = ("append", "union")
-NOT_FOR_KEYS = ("add", "greatest", "least", *JOINING, "revision")
+NOT_FOR_KEYS = ("add", "greatest", "least", *JOINING, "revision", "ignore")
 
 
 class Refusal(Exception):

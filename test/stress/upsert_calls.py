@@ -73,20 +73,22 @@ def random_upsert_call(random: Random, table: Table) -> UpsertCall:
     keys, locking = random_keys(random, table)
     mark = random.choice(["op", "op", "kind", "hidden"])
     candidates = {
-        "version": (0.35, ["revision", ["revision"], ["revision", "seq"]]),
+        "version": (0.2, ["revision", ["revision"], ["revision", "seq"]]),
         "only_if": (0.15, [{"amount": [0, 1, 2]}, {"hidden": False}, {"seq": 1, "amount": [0, 1]},
                            {"name": ["ann", "", None]}]),
         "insert": (0.15, [False, False, True]),
-        "delete_when": (0.5, [{mark: MARKS[mark][1]}]),
-        "soft_delete": (0.35, ["gone"] + ["hidden"] * 2 * (mark != "hidden")),
+        "delete_when": (0.4, [{mark: MARKS[mark][1]}]),
+        "soft_delete": (0.25, ["gone"] + ["hidden"] * 2 * (mark != "hidden")),
         "rename": (0.15, [{"unitPrice": "price", "A": "a"}, {"a": "b", "b": "a"}]),
         "unknown_fields": (0.15, ["ignore", "ignore", "error"]),
         "skip_nulls": (0.2, [True]),
         "returning": (0.2, [[], "amount", ["doc", "Mixed Case", "tags"]]),
         "results": (0.1, ["changes", "changes", "all"]),
         "lock_unchanged": (0.25, [False])}
+    # These three do most when they come together, which chance alone would seldom see to.
+    certain = ("version", "delete_when", "soft_delete") if random.random() < 0.2 else ()
     options = {name: random.choice(choices) for name, (share, choices) in candidates.items()
-               if random.random() < share}
+               if name in certain or random.random() < share}
     options["columns"] = rules = random_rules(random, keys)
     if "version" in options and ({"add", "append"} & set(rules.values()) or random.random() < 0.3):
         options["ties"] = "stale"
@@ -101,7 +103,7 @@ def random_rules(random: Random, keys: list[str]) -> dict[str, str]:
     if random.random() < 0.1:
         rules["junk"] = "ignore"
     if random.random() < 0.2:
-        rules["*"] = random.choice([*FOR_ANY_COLUMN, "insert_only", "greatest", "least"])
+        rules["*"] = random.choice([*FOR_ANY_COLUMN, "insert_only", "greatest", "least", "ignore"])
         if rules["*"] in ("greatest", "least"):
             rules = dict.fromkeys(UNORDERED, "replace") | rules
     return rules
@@ -113,6 +115,7 @@ class UpsertRowSource(RowSource):
                                "born": ["2021-02-29"]}
 
     mark: str | None = None  # the field that marks a delete, in the rows now being made
+    clock: float = 1  # versions mostly rise, or nearly every input would soon be stale
 
     def fields(self, call: Call) -> list[str]:
         options = call.options
@@ -128,13 +131,17 @@ class UpsertRowSource(RowSource):
         return list(dict.fromkeys(fields + wanted))
 
     def row(self, fields: list[str], like: Row) -> Row:
-        return super().row(fields, {name: like[name] for name in like if name != self.mark})
+        renewed = (self.mark, "revision" if self.random.random() < 0.7 else None)
+        return super().row(fields, {name: like[name] for name in like if name not in renewed})
 
     def value(self, name: str) -> Any:
         random = self.random
         if name == self.mark:
             _, deleting, others = MARKS[name]
-            return deleting if random.random() < 0.3 else random.choice(others)
+            return deleting if random.random() < 0.4 else random.choice(others)
+        if name == "revision":
+            self.clock += 0.5
+            return random.randint(max(int(self.clock) - 4, 1), int(self.clock))
         if name == "gone":
             return random.choice([None, None, LONG_AGO])
         if name not in VALUES and name not in ELEMENTS:

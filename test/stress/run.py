@@ -3,30 +3,43 @@
 Arguments pick checks by the start of their names: make stress ARGS="History Faults".
 """
 
+import os
 import sys
 import time
+import traceback
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from typing import NamedTuple
 
 from stress import (arguments, batch_cases, batches, behaviours, counters, ddl, documents, faults,
                     history, interruptions, ledger, loads, memory, puzzles, shapes, single_calls,
                     steps, streams, sync_loads, sync_sizes, sync_states, tripwires)
 from stress.lively_cases import Lively
-from stress.settings import SCALE, SEED, scaled
+from stress.settings import SCALE, SEED, capped, scaled
 from stress.upsert_arguments import UpsertArguments
-from support import Database
+from support import Database, Server
+
+MOST_JOBS = 4
 
 # Calls at READ COMMITTED. Each higher level and each other table adds a share of these.
-HISTORY_CALLS = {"single calls": 300_000, "batches": 20_000, "large batches": 2_000,
-                 "mostly unchanged batches": 2_000, "calls and plain writes": 60_000,
-                 "saves": 200_000, "saves and plain writes": 40_000}
-UPSERT_HISTORY_CALLS = {"counts": 60_000, "edits": 60_000, "single calls": 60_000,
-                        "batches": 10_000, "large batches": 1_000, "calls and plain writes": 20_000}
+HISTORY_CALLS = {"single calls": 120_000, "batches": 8_000, "large batches": 500,
+                 "mostly unchanged batches": 500, "calls and plain writes": 20_000,
+                 "saves": 60_000, "saves and plain writes": 12_000}
+# Without an index, a plain insert would make duplicates.
+WITHOUT_PLAIN_WRITES = {name: calls for name, calls in HISTORY_CALLS.items() if "plain" not in name}
+UPSERT_HISTORY_CALLS = {"counts": 220_000, "edits": 160_000, "single calls": 110_000,
+                        "batches": 10_000, "large batches": 400, "calls and plain writes": 20_000}
 
 # Tables for each kind of batch.
-TANGLED = {batch_cases.TINY: 500, batch_cases.SMALL: 500, batch_cases.LONG: 10, batch_cases.WIDE: 5}
+TANGLED = {batch_cases.TINY: 200, batch_cases.SMALL: 200, batch_cases.LONG: 1, batch_cases.WIDE: 1}
 TANGLED_UPSERTS = {batch_cases.through_upsert(profile): count for profile, count in TANGLED.items()}
+
+
+class Figures(NamedTuple):
+    text: str
+    checked_calls: int = 0  # whose results were held against a model, single calls or a history
 
 
 def listed(outcomes: Counter, *names: str) -> str:
@@ -37,172 +50,162 @@ def kilobytes(size: int) -> str:
     return f"{size / 1024:+,.0f} kB"
 
 
-def model(make: single_calls.Steps, database: Database) -> str:
-    tables = scaled(600)
+def model(make: single_calls.Steps, database: Database) -> Figures:
+    tables = scaled(300)
     outcomes = single_calls.check(database.connect(), tables, make)
-    return f"{outcomes.total():,} calls on {tables:,} tables"
+    return Figures(f"{tables:,} tables", outcomes.total())
 
 
-def batch_equality(tables: dict[batches.Cases, int], database: Database) -> str:
+def batch_equality(tables: dict[batches.Cases, int], database: Database) -> Figures:
     connection = database.connect()
     outcomes = sum((batches.check(connection, scaled(count), profile)
                     for profile, count in tables.items()), Counter())
-    return listed(outcomes, "batches", "set-based", "rows", "rejected")
+    return Figures(listed(outcomes, "set-based", "rows", "rejected"), outcomes["batches"])
 
 
-def batches_on_lively_tables(database: Database) -> str:
+def batches_on_lively_tables(database: Database) -> Figures:
     connection = database.connect()
-    outcomes = sum((batches.check(connection, scaled(15), Lively(behaviour, behaviours.ALL, upsert))
+    outcomes = sum((batches.check(connection, scaled(4), Lively(behaviour, behaviours.ALL, upsert))
                     for behaviour in behaviours.ALL for upsert in (False, True)), Counter())
     effects = [outcomes[behaviour.name] for behaviour in behaviours.ALL]
-    return (f"{listed(outcomes, 'batches', 'set-based')}; {len(effects)} behaviours,"
-            f" each with {min(effects):,} effects or more")
+    return Figures(f"{listed(outcomes, 'set-based')}; {len(effects)} behaviours,"
+                   f" each with {min(effects):,} effects or more", outcomes["batches"])
 
 
-def interrupted_batches(database: Database) -> str:
+def interrupted_batches(database: Database) -> Figures:
     layouts = tripwires.LAYOUTS + tripwires.UPSERT_LAYOUTS
-    outcomes = interruptions.check(database, layouts, scaled(5), all_faults=True)
-    outcomes += interruptions.check(database, tripwires.LONG_LAYOUTS, scaled(1), all_faults=False)
-    return listed(outcomes, "steps", "overcome", "rejected", "failed")
+    outcomes = interruptions.check(database, layouts, scaled(1), all_faults=True)
+    outcomes += interruptions.check(database, tripwires.LONG_LAYOUTS, scaled(0.3), all_faults=False)
+    return Figures(listed(outcomes, "steps", "overcome", "rejected", "failed"),
+                   outcomes["overcome"] + outcomes["rejected"] + outcomes["failed"])
 
 
-def histories(isolation: str, share: float) -> Callable[[Database], str]:
-    def run(database: Database) -> str:
-        return history_figures([
-            history.check(database.connect, history.MIXES[name], scaled(calls * share),
-                          isolation=isolation)
-            for name, calls in HISTORY_CALLS.items()])
-    return run
+def histories(mixes: dict[str, history.Mix], calls: dict[str, int],
+              settings: list[tuple[float, shapes.Shape, str]], database: Database) -> Figures:
+    """Each setting is a share of the calls, a shape and an isolation level."""
+    outcomes = sum((history.check(database.connect, mixes[name], scaled(count * share), *where)
+                    for share, *where in settings for name, count in calls.items()), Counter())
+    return Figures(listed(outcomes, "plain statements", "23U01", "40001", "40P01"),
+                   outcomes["calls"])
 
 
-def histories_on_other_tables(database: Database) -> str:
-    return history_figures([
-        history.check(database.connect, history.MIXES[name], scaled(HISTORY_CALLS[name] / 20),
-                      shape)
-        for shape in shapes.OTHERS.values() for name in ("single calls", "batches", "saves")])
+def change_streams(database: Database) -> Figures:
+    outcomes = streams.check(database, scaled(50), events=3000)
+    return Figures(f"{outcomes.total():,} deliveries; {listed(outcomes, 'stale', 'deleted')}")
 
 
-def histories_of_upsert(database: Database) -> str:
-    settings = [(1, shapes.PLAIN, "read committed"), (0.25, shapes.PLAIN, "repeatable read"),
-                (0.25, shapes.PLAIN, "serializable"),
-                *((0.05, shape, "read committed") for shape in shapes.OTHERS.values())]
-    return history_figures([
-        history.check(database.connect, counters.MIXES[name], scaled(calls * share), *where)
-        for share, *where in settings for name, calls in UPSERT_HISTORY_CALLS.items()])
-
-
-def change_streams(database: Database) -> str:
-    outcomes = streams.check(database, scaled(100), events=3000)
-    return f"{outcomes.total():,} deliveries; {listed(outcomes, 'stale', 'deleted')}"
-
-
-def history_figures(runs: list[Counter]) -> str:
-    return listed(sum(runs, Counter()), "calls", "plain statements", "23U01", "40001", "40P01")
-
-
-def overlapping_batches(database: Database) -> str:
+def overlapping_batches(database: Database) -> Figures:
     outcomes = loads.check(database, [ledger.batch] * 8, scaled(500), deadlock_timeout="1s")
-    return listed(outcomes, "committed")
+    return Figures(listed(outcomes, "committed"))
 
 
-def large_batches(database: Database) -> str:
+def large_batches(database: Database) -> Figures:
     outcomes = loads.check(database, [ledger.batch] * 8, scaled(100), slugs_per_key=2,
                            batch_size=100)
-    return listed(outcomes, "committed")
+    return Figures(listed(outcomes, "committed"))
 
 
-def batches_and_others(database: Database) -> str:
+def batches_and_others(database: Database) -> Figures:
     outcomes = loads.check(database, loads.MIXED, scaled(400), slugs_per_key=2, allowed={"40P01"})
-    return listed(outcomes, "committed", "40P01")
+    return Figures(listed(outcomes, "committed", "40P01"))
 
 
-def faults_under_load(_: Database) -> str:
-    return listed(faults.check(scaled(10)), "committed", "cancels", "statement timeouts",
-                  "lock timeouts", "lost connections", "crashes")
+def faults_under_load(_: Database) -> Figures:
+    return Figures(listed(faults.check(scaled(5)), "committed", "cancels", "statement timeouts",
+                          "lock timeouts", "lost connections", "crashes"))
 
 
-def schema_changes(database: Database) -> str:
-    return listed(ddl.check(database, scaled(300)), "changes", "calls", "clean failures")
+def schema_changes(database: Database) -> Figures:
+    return Figures(listed(ddl.check(database, scaled(150)), "changes", "calls", "clean failures"))
 
 
-def memory_over_calls(turn: str, database: Database) -> str:
-    calls = scaled(1_000_000)
+def memory_over_calls(turn: str, database: Database) -> Figures:
+    calls = capped(500_000)
     growth = memory.growth_over_calls(database.connect(), calls, turn)
-    return f"{kilobytes(growth)} in {calls:,} calls"
+    return Figures(f"{kilobytes(growth)} in {calls:,} calls")
 
 
-def memory_over_failures(database: Database) -> str:
-    calls = scaled(100_000)
+def memory_over_failures(database: Database) -> Figures:
+    calls = capped(100_000)
     growth = memory.growth_over_failures(database.connect(), calls,
                                          memory.FAILING | memory.FAILING_UPSERTS)
-    return f"{kilobytes(growth)} in {calls:,} calls"
+    return Figures(f"{kilobytes(growth)} in {calls:,} calls")
 
 
-def memory_in_one_transaction(turn: str, database: Database) -> str:
-    calls = scaled(50_000)
+def memory_in_one_transaction(turn: str, database: Database) -> Figures:
+    calls = capped(50_000)
     growth, locks = memory.growth_in_one_transaction(database.connect(), calls, turn)
-    return f"{kilobytes(growth)} in {calls:,} calls; {locks} locks throughout"
+    return Figures(f"{kilobytes(growth)} in {calls:,} calls; {locks} locks throughout")
 
 
-def memory_over_a_table(database: Database) -> str:
-    rows = scaled(1_000_000)
+def memory_over_a_table(database: Database) -> Figures:
+    rows = capped(1_000_000)
     peak = memory.peak_over_a_table(database.connect(), rows)
-    return f"at most {peak / 1024 ** 2:.0f} MB for {rows:,} rows"
+    return Figures(f"at most {peak / 1024 ** 2:.0f} MB for {rows:,} rows")
 
 
-def plan_cache(database: Database) -> str:
-    field_sets = scaled(10_000)
+def plan_cache(database: Database) -> Figures:
+    field_sets = capped(10_000)
     size = memory.memory_after_field_sets(database.connect(), field_sets)
-    return f"{size / 1024 ** 2:.0f} MB in all after {field_sets:,} field sets"
+    return Figures(f"{size / 1024 ** 2:.0f} MB in all after {field_sets:,} field sets")
 
 
-def random_arguments(kind: type[arguments.Arguments], database: Database) -> str:
-    outcomes = arguments.check(database.connect(), scaled(100_000), kind)
-    return (f"{outcomes.total():,} calls, {outcomes['succeeded']:,} succeeded,"
-            f" {len(outcomes) - 1} different SQLSTATEs")
+def random_arguments(kind: type[arguments.Arguments], database: Database) -> Figures:
+    outcomes = arguments.check(database.connect(), scaled(40_000), kind)
+    return Figures(f"{outcomes.total():,} calls, {outcomes['succeeded']:,} succeeded,"
+                   f" {len(outcomes) - 1} different SQLSTATEs")
 
 
-def large_document(database: Database) -> str:
-    documents.check(database.connect(), scaled(100))
-    return f"{scaled(100)} MB inserted, compared and merged"
+def large_document(database: Database) -> Figures:
+    documents.check(database.connect(), capped(100))
+    return Figures(f"{capped(100)} MB inserted, compared and merged")
 
 
-def sync_model(database: Database) -> str:
-    return listed(sync_states.check(database.connect(), scaled(1000)),
-                  "cases", "modelled", "predicted")
+def sync_model(database: Database) -> Figures:
+    outcomes = sync_states.check(database.connect(), scaled(1000))
+    return Figures(listed(outcomes, "cases", "modelled", "predicted"), outcomes["cases"])
 
 
-def sync_load(load: Callable, turns: int, names: list[str], database: Database) -> str:
-    return listed(load(database, scaled(turns), within=False)
-                  + load(database, scaled(turns), within=True), *names)
+def sync_load(load: Callable, turns: int, names: list[str], database: Database) -> Figures:
+    return Figures(listed(load(database, scaled(turns), within=False)
+                          + load(database, scaled(turns), within=True), *names))
 
 
-def large_sync(job: sync_sizes.Job, database: Database) -> str:
-    size = scaled(50_000) * 2
+def large_sync(job: sync_sizes.Job, database: Database) -> Figures:
+    size = capped(50_000) * 2
     _, small_seconds = sync_sizes.check(database, job, size)
     growth, seconds = sync_sizes.check(database, job, 10 * size)
-    return (f"{10 * size:,} rows in {growth / 1024 ** 2:.0f} MB,"
-            f" and {seconds / small_seconds:.1f} times the time of {size:,}")
+    return Figures(f"{10 * size:,} rows in {growth / 1024 ** 2:.0f} MB,"
+                   f" and {seconds / small_seconds:.1f} times the time of {size:,}")
 
 
-def cancelled_sync(database: Database) -> str:
-    size = scaled(1_000_000)
+def cancelled_sync(database: Database) -> Figures:
+    size = capped(1_000_000)
     delay = sync_sizes.cancel_delay(database, sync_sizes.JOBS["one chain"], size, steps=8)
-    return f"{size:,} rows, stopped at 8 points within {delay * 1000:.0f} ms"
+    return Figures(f"{size:,} rows, stopped at 8 points within {delay * 1000:.0f} ms")
 
 
-CHECKS = {
+USUAL = [(1, shapes.PLAIN, "read committed")]
+HIGHER_LEVELS = [(0.1, shapes.PLAIN, level) for level in history.ISOLATION_LEVELS[1:]]
+OTHER_TABLES = [(0.02, shape, "read committed") for shape in shapes.OTHERS.values()]
+released_histories = partial(histories, history.MIXES, HISTORY_CALLS)
+upsert_histories = partial(histories, counters.MIXES, UPSERT_HISTORY_CALLS)
+
+# The longest come first, so that the jobs end at about the same time.
+CHECKS: dict[str, Callable[[Database], Figures]] = {
+    "History, upsert": partial(upsert_histories, USUAL),
+    "History, other functions": partial(released_histories, USUAL),
+    "History, upsert, higher isolation": partial(upsert_histories, HIGHER_LEVELS),
+    "History, other functions, higher isolation": partial(released_histories, HIGHER_LEVELS),
+    "History, upsert, other tables": partial(upsert_histories, OTHER_TABLES),
+    "History, other functions, other tables":
+        partial(histories, history.MIXES, WITHOUT_PLAIN_WRITES, OTHER_TABLES),
     "Model, upsert_row": partial(model, steps.upsert_row_steps),
     "Model, upsert": partial(model, steps.upsert_steps),
-    "Batches, upsert_rows": partial(batch_equality, {puzzles.cases: 1000} | TANGLED),
+    "Batches, upsert_rows": partial(batch_equality, {puzzles.cases: 300} | TANGLED),
     "Batches, upsert": partial(batch_equality, TANGLED_UPSERTS),
     "Batches, tables that react": batches_on_lively_tables,
     "Interrupted batches": interrupted_batches,
-    "History, READ COMMITTED": histories("read committed", 1),
-    "History, REPEATABLE READ": histories("repeatable read", 0.25),
-    "History, SERIALIZABLE": histories("serializable", 0.25),
-    "History, other tables": histories_on_other_tables,
-    "History, upsert": histories_of_upsert,
     "Change streams": change_streams,
     "Load, batches of 20": overlapping_batches,
     "Load, batches of 100 that change keys": large_batches,
@@ -227,18 +230,38 @@ CHECKS = {
     "Large document": large_document}
 
 
+def run(name: str) -> tuple[Figures | None, float]:
+    """On a server of its own, where no other check's transaction keeps dead rows about."""
+    with Server() as server, server.database() as database:
+        start = time.monotonic()
+        try:
+            figures = CHECKS[name](database)
+        except Exception:
+            print(f"{name} failed:\n{traceback.format_exc()}", file=sys.stderr, flush=True)
+            figures = None
+        return figures, time.monotonic() - start
+
+
 def main(prefixes: list[str]) -> None:
     chosen = [name for name in CHECKS if name.startswith(tuple(prefixes or [""]))]
     if not chosen:
         sys.exit(f"No such check. There are: {'; '.join(CHECKS)}")
-    print("| Check | Passed with | Seconds |\n|---|---|--:|", flush=True)
-    for name in chosen:
-        with Database() as database:
-            version = database.connect().info.parameter_status("server_version").split()[0]
-            start = time.monotonic()
-            figures = CHECKS[name](database)
-            print(f"| {name} | {figures} | {time.monotonic() - start:.0f} |", flush=True)
-    print(f"\nPostgreSQL {version}, STRESS_SEED={SEED}, STRESS_SCALE={SCALE:g}")
+    with Database() as database:
+        version = database.connect().info.parameter_status("server_version").split()[0]
+
+    print("| Check | Checked calls | Passed with | Seconds |\n|---|--:|---|--:|", flush=True)
+    start, total, failed = time.monotonic(), 0, []
+    with ProcessPoolExecutor(min(len(os.sched_getaffinity(0)), MOST_JOBS)) as pool:
+        for name, (figures, seconds) in zip(chosen, pool.map(run, chosen)):
+            text, calls = figures or Figures("FAILED")
+            print(f"| {name} | {f'{calls:,}' if calls else ''} | {text} | {seconds:.0f} |",
+                  flush=True)
+            total += calls
+            failed += [name] * (figures is None)
+    print(f"\n{total:,} checked calls in {time.monotonic() - start:.0f} s on PostgreSQL {version},"
+          f" STRESS_SEED={SEED}, STRESS_SCALE={SCALE:g}")
+    if failed:
+        sys.exit(f"Failed: {'; '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""STRESS_SEED picks the random choices, and STRESS_SCALE multiplies every size."""
+"""STRESS_SEED picks the random choices, and STRESS_SCALE multiplies the sizes."""
 
 import contextlib
 import math
@@ -15,6 +15,11 @@ IS_USUAL_RUN = SEED == 1 and SCALE >= 1
 
 def scaled(size: float) -> int:
     return math.ceil(size * SCALE)
+
+
+def capped(size: float) -> int:
+    """For a check with no random choices, which a larger run would not improve."""
+    return min(scaled(size), math.ceil(size))
 
 
 @contextlib.contextmanager

@@ -100,7 +100,8 @@ class Layout:
         source = Source(random, self.size)
         stored = [self.row(source, number) for number in range(0, self.size, 2)]
         # Most keys come once, as sets need that. The repeats meet rows that the batch has written.
-        ids = random.sample(range(self.size), self.size * 3 // 4)
+        # They are few, as each lookup of a row passes all its versions in this transaction.
+        ids = random.sample(range(self.size), self.size - min(self.size // 4, 100))
         ids += random.choices(ids[:3], k=self.size - len(ids))
         rows = [self.row(source, number) for number in ids]
         if self.through_upsert:

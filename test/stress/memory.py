@@ -15,7 +15,8 @@ WARM_UP = 1000
 ALLOWED_GROWTH = 256 * 1024
 MEMORY_LIMIT = 128 * 1024 * 1024
 
-MEMORY = "SELECT sum(used_bytes) FROM pg_backend_memory_contexts"
+# PostgreSQL itself notes each row that a transaction first writes and then changes, until its end.
+MEMORY = "SELECT sum(used_bytes) FROM pg_backend_memory_contexts WHERE name <> 'Combo CIDs'"
 LOCKS = "SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid()"
 
 PROCEDURE = """
@@ -123,8 +124,8 @@ def growth_in_one_transaction(connection: psycopg.Connection, calls: int,
         FROM (VALUES (1, 10), (11, {WARM_UP}), ({WARM_UP + 1}, {WARM_UP + calls // 5}))
           AS turns (first, last), after_calls(first, last)""")
     assert locks_after == locks_before, f"from {locks_before} locks to {locks_after}"
-    # PostgreSQL itself keeps the id of every subtransaction that wrote, until the commit.
-    return grown(before, after, ALLOWED_GROWTH + 8 * calls), int(locks_after)
+    # PostgreSQL itself keeps arrays of the subtransactions that wrote and of the combo CIDs.
+    return grown(before, after, ALLOWED_GROWTH + 12 * calls), int(locks_after)
 
 
 def growth_over_failures(connection: psycopg.Connection, calls: int,

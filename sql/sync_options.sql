@@ -16,7 +16,7 @@ SELECT options, outcome
 FROM unnest(ARRAY['[]', 'null', '1',
   '{"scopes": {"n": 1}}', '{"delete_when": {"op": "d"}}', '{"lock_unchanged": false}',
   '{"scope": null}', '{"scope": 1}', '{"scope": "n = 1"}', '{"scope": ["n"]}', '{"scope": {}}',
-  '{"within": null}', '{"within": 1}', '{"within": {"n": 1}}', '{"within": [null]}',
+  '{"within": null}', '{"within": 1}', '{"within": {"n": 1}}', '{"within": [null]}', '{"within": []}',
   '{"delete": null}', '{"delete": "no"}', '{"delete": 0}',
   '{"max_deletes": null}', '{"max_deletes": -2}', '{"max_deletes": 1.5}', '{"max_deletes": true}',
   '{"max_deletes": "%"}', '{"max_deletes": "-1%"}', '{"max_deletes": "101%"}', '{"max_deletes": "10%%"}',

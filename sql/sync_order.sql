@@ -165,6 +165,16 @@ ALTER TABLE t DROP CONSTRAINT t_parent_fkey, ADD FOREIGN KEY (parent) REFERENCES
 SELECT try('1 3,1');  -- 2 updated, deleted 2 => 1,,A 3,1,C
 SELECT try('9');  -- 1 inserted, deleted 1, deleted 2, deleted 3 => 9
 
+-- ON UPDATE CASCADE does not override the parent that the feed gives.
+ALTER TABLE t DROP CONSTRAINT t_parent_fkey, ADD FOREIGN KEY (parent) REFERENCES t ON UPDATE CASCADE;
+CALL store('1,,A 2,1,B');
+SELECT try('5,,A 2,5,B', keys => '{code,id}');  -- 1 updated, 2 updated => 2,5,B 5,,A
+SELECT try('5,,A 2,,B', keys => '{code,id}');  -- 1 updated => 2,5,B 5,,A
+SELECT try('5,,A 2,1,B', keys => '{code,id}');  -- fails with 23503
+SELECT try('5,,A 2,1,B 1,,C', keys => '{code,id}');  -- fails with 23503
+CALL store('1,,A 2,,B 7,1,C 8,2,D');
+SELECT try('2,,A 3,,B 7,2,C 8,3,D', keys => '{code,id}');  -- fails with 23503
+
 -- A column that a foreign key refers to cannot be parked: its children would follow.
 CREATE TABLE child (code text REFERENCES t (code) ON UPDATE CASCADE);
 SELECT try('1,,B 2,,A 3', '{"park": {"code": "~"}}');  -- fails with 22023

@@ -76,6 +76,10 @@ SELECT try('5,1,,1 6,2,,2', '{"within": ["order_id", "shop"]}');
                         -- 1 inserted, 2 inserted, deleted 1, deleted 4 => 2,1,,2 3,2,,1 5,1,,1 6,2,,2
 SELECT try('5,1', '{"within": "order_id", "scope": {"shop": 2}}');  -- 1 inserted, deleted 2 => 1,1,,1 3,2,,1 4,2,,2 5,1,,2
 
+-- An input outside the scope brings no group into the call.
+SELECT try('5,1,,1', '{"within": "order_id", "scope": {"shop": 2}, "max_rejects": 1}');
+                        -- 1 22023 => 1,1,,1 2,1,,2 3,2,,1 4,2,,2
+
 -- Values are equal as their type has it.
 DROP TABLE t;
 CREATE TABLE t (id int PRIMARY KEY, n numeric, c char(3));

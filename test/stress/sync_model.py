@@ -41,7 +41,8 @@ class Model:
     def deletable(self) -> list[Row]:
         """The live rows that the call answers for."""
         within = rules.listed(self.options.get("within", []))
-        groups = {tuple(map(input.values.get, within)) for input in self.inputs}
+        groups = {tuple(map(input.values.get, within)) for input in self.inputs
+                  if self.options.get("scope", {}).items() <= input.values.items()}
         return [row for row in self.in_scope if not row.get(self.options.get("soft_delete"))
                 and (not within or tuple(map(row.get, within)) in groups)]
 

@@ -25,6 +25,7 @@ class Job:
     options: dict[str, Any] = field(default_factory=dict)
     keys: tuple[str, ...] = ("id", "code")
     has_foreign_key: bool = False
+    name: str = "md5(id::text)"
 
 
 SAME = "SELECT n, n, 0, 0"
@@ -36,6 +37,8 @@ JOBS = {
     "some refused": Job(SAME, "SELECT n, n, CASE n % 1000 WHEN 0 THEN -1 ELSE 1 END, 0",
                         {"max_rejects": -1}),
     "all replaced": Job(SAME, "SELECT -n, n, 0, 0", {"max_deletes": -1}, keys=("id",)),
+    "some wide rows": Job(SAME, "SELECT n, n, (n % 3 = 0)::int, 0",
+                          name="repeat(md5(id::text), CASE id % 200 WHEN 0 THEN id % 7000 END)"),
     "one chain": Job(SAME, "SELECT n, n + 1, 0, 0"),
     "one cycle": Job(SAME, "SELECT n, n % size + 1, 0, 0", {"park": {"code": None}}),
     "many cycles": Job(SAME, "SELECT n, (n - 1 # 1) + 1, 0, 0", {"park": {"code": None}}),
@@ -47,7 +50,7 @@ JOBS = {
 def prepare(connection: psycopg.Connection, job: Job, size: int) -> str:
     """Returns the call. The input comes in no helpful order."""
     def rows(query: str) -> str:
-        return (f"SELECT id, 'code ' || code AS code, v, parent, md5(id::text) AS name"
+        return (f"SELECT id, 'code ' || code AS code, v, parent, {job.name} AS name"
                 f" FROM generate_series(1, {size}) AS n, (VALUES ({size})) AS s (size),"
                 f" LATERAL ({query}) AS r (id, code, v, parent)")
 
@@ -56,7 +59,7 @@ def prepare(connection: psycopg.Connection, job: Job, size: int) -> str:
         DROP TABLE IF EXISTS t, stage;
         CREATE UNLOGGED TABLE t (id int PRIMARY KEY, code text UNIQUE, v int CHECK (v >= 0),
                                  parent int {reference}, name text) WITH (autovacuum_enabled = off);
-        CREATE UNLOGGED TABLE stage AS {rows(job.fed)} ORDER BY name;
+        CREATE UNLOGGED TABLE stage AS {rows(job.fed)} ORDER BY md5(id::text);
         {f"INSERT INTO t {rows(job.stored)}" if job.stored else ""};
         ANALYZE t, stage""")
     return (f"SELECT count(*) FROM upsert_sync(NULL::t, 'stage'::regclass, {literal(job.keys)},"

@@ -184,7 +184,10 @@ def check_case(connection: psycopg.Connection, case: Case, seed: int) -> set[str
     check_shuffle(connection, model, run, shuffled(model, Random(seed)))
     if run.code:
         return seen
-    if unspecified != "cascade":
+    # A revived row enters the partial indexes, where the next run's rejected input can find it.
+    finds_more = any(key.tombstone for key in case.table.keys) and "revived" in model.seen and any(
+        result["error"] and result["error"]["code"] == "23505" for result in run.results)
+    if unspecified != "cascade" and not finds_more:
         first = execute(connection, case.call(), keep=True)
         second = execute(connection, case.call())
         assert first.versions == second.versions, f"the second run wrote: {second.results}"

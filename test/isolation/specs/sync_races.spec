@@ -46,6 +46,11 @@ step refer_to_3 { INSERT INTO child VALUES (3); }
 step commit { COMMIT; }
 step rollback { ROLLBACK; }
 
+session third
+step late_move_out_2 { BEGIN; UPDATE t SET grp = 2 WHERE id = 2; }
+step late_newer_2 { BEGIN; UPDATE t SET v = 9 WHERE id = 2; }
+step late_commit { COMMIT; }
+
 session caller
 step rr { BEGIN ISOLATION LEVEL REPEATABLE READ; }
 step end { COMMIT; }
@@ -106,6 +111,10 @@ permutation delete_2 chain commit show
 permutation edit_2 swap commit show
 permutation recode_2 swap commit show
 permutation delete_2 swap commit show
+
+# After a lost race the sync starts again and locks its rows first. It can lose that race too.
+permutation edit_3 scope late_move_out_2 commit late_commit show
+permutation edit_3 version late_newer_2 commit late_commit show
 
 # At REPEATABLE READ a lost race fails the call, and is never a reject.
 permutation rr edit_2 scope commit end show

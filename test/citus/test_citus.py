@@ -4,10 +4,12 @@ import json
 import random
 import re
 import unittest
+from functools import partial
 
 import psycopg
 from cluster import cluster
 from stress import history, shapes
+from stress.client import together
 from support import DatabaseTest
 
 DISTRIBUTE = "SELECT create_distributed_table('{table}', 'tenant');"
@@ -240,6 +242,83 @@ class SameAsOneServerTest(CitusTest):
         self.execute((ITEMS + PARTITIONS + DISTRIBUTE).format(
             table="items", storage="PARTITION BY RANGE (tenant)"))
         self.check(seed=3)
+
+
+class SyncTest(CitusTest):
+    def sync(self, table, rows, **options):
+        return self.rows(f"""
+            SELECT ord, coalesce(error->>'code', action), to_jsonb(new), changed,
+                   CASE WHEN error IS NULL THEN to_jsonb(old) END
+            FROM upsert_sync(NULL::{table}, %s::jsonb, {KEYS}, %s)""",
+                         [json.dumps(rows), json.dumps(options)])
+
+    def test_the_scope_must_give_the_distribution_column(self):
+        self.create_items()
+        for options in {}, {"scope": {"name": "a"}}, {"within": "tenant"}:
+            with self.assertSqlstate("0A000") as caught:
+                self.sync("items", [{"tenant": 1, "code": "a", "name": "a"}], **options)
+            self.assertIn("scope", caught.exception.diag.message_hint)
+
+    def test_a_sync_touches_one_shard_and_one_tenant(self):
+        self.create_items()
+        self.execute("""INSERT INTO items (tenant, code)
+                        SELECT generate_series(1, 40), code FROM unnest('{a,b}'::text[]) AS code""")
+        shards, _ = self.remote_commands(f"""
+            SELECT upsert_sync(NULL::items, '[{{"code": "b", "name": "x"}}, {{"code": "c"}}]',
+                               {KEYS}, '{{"scope": {{"tenant": 1}}}}')""")
+        self.assertEqual(len(shards), 1)
+        self.assertEqual(
+            self.rows("SELECT tenant = 1, code, name, count(*) FROM items"
+                      " GROUP BY 1, 2, 3 ORDER BY 1, 2"),
+            [(False, "a", "-", 39), (False, "b", "-", 39), (True, "b", "x", 1),
+             (True, "c", "-", 1)])
+
+    def test_two_rows_swap_a_value_with_park(self):
+        self.create_items()
+        for phones in "12", "21":
+            rows = [{"code": code, "phone": phone} for code, phone in zip("ab", phones)]
+            self.sync("items", rows, scope={"tenant": 1}, park={"phone": None})
+            self.assertEqual(self.value("SELECT string_agg(phone, '' ORDER BY code) FROM items"),
+                             phones)
+
+    def test_syncs_of_one_scope_never_leave_a_mixture(self):
+        self.create_items()
+
+        def client(name):
+            with DATABASE.connect() as connection:
+                for _ in range(15):
+                    with connection.transaction():
+                        connection.execute(
+                            f"SELECT upsert_sync(NULL::t.items, %s::jsonb, {KEYS}, %s)",
+                            [json.dumps([{"code": code, "name": name} for code in (name, "both")]),
+                             json.dumps({"scope": {"tenant": 1}})])
+                    self.assertEqual(connection.execute(
+                        "SELECT count(*), count(DISTINCT name) FROM t.items WHERE tenant = 1"
+                    ).fetchone(), (2, 1))
+
+        together([partial(client, name) for name in "abcd"])
+
+    def test_random_syncs_do_what_they_do_to_a_local_table(self):
+        dice, seen = random.Random(6), set()
+        self.create_items()
+        self.execute(ITEMS.format(table="local", storage=""))
+        for _ in range(40):
+            tenant = dice.randrange(2)
+            rows = [{**random_item(dice), "tenant": tenant, "code": f"c{code}", "gone": False}
+                    for code in dice.sample(range(20), dice.choice([1, 10, 18]))]
+            options = {"scope": {"tenant": tenant}, "max_rejects": -1, "max_deletes": -1,
+                       **dice.choice([{}, {}, {"delete": False}, {"dry_run": True},
+                                      {"duplicates": "last"}, {"results": "all"}])}
+            expected = self.sync("local", rows, **options)
+            self.assertEqual(self.sync("items", rows, **options), expected)
+            seen |= {action for _, action, *_ in expected}
+        self.assertCountEqual(self.rows("TABLE items"), self.rows("TABLE local"))
+        self.assertLessEqual({"inserted", "updated", "deleted", "23U03", "23502"}, seen)
+
+    def test_a_reference_table_is_refused(self):
+        self.create_items(REPLICATE)
+        with self.assertSqlstate("0A000"):
+            self.sync("items", [{"code": "a"}], scope={"tenant": 1})
 
 
 class TypesTest(CitusTest):

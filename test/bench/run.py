@@ -54,7 +54,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="only the works whose name has this regular expression")
     parser.add_argument("--peer", type=re.compile, default="",
                         help="likewise the peers, in calls, batches, sync and citus")
-    parser.add_argument("--rounds", type=int, help="by default 5 for calls and batches, else 3")
+    parser.add_argument("--rounds", type=int, help="by default 5 for calls, else 3")
     parser.add_argument("--size", type=int, default=1, help="multiplies the work of cliffs")
     parser.add_argument("--profiles", type=Path, help="a folder for the profiles of instructions")
     parser.add_argument("--update", action="store_true",

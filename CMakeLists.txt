@@ -17,6 +17,16 @@ file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
 add_library(article_upsert MODULE ${sources})
 set_target_properties(article_upsert PROPERTIES PREFIX "" CXX_STANDARD 20 CXX_EXTENSIONS OFF)
 target_include_directories(article_upsert PRIVATE src)
+
+# With -DCMAKE_UNITY_BUILD=ON a folder is compiled as one file, which reads the headers only once.
+# Clang's analyzer looks into the files that it includes only if it has "UnifiedSource" in its name.
+set_target_properties(article_upsert PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source ${sources})
+    get_filename_component(folder ${source} DIRECTORY)
+    get_filename_component(folder ${folder} NAME)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP UnifiedSource_${folder})
+endforeach()
+
 target_include_directories(article_upsert SYSTEM PRIVATE ${pg_includedir-server} ${pg_includedir})
 target_link_libraries(article_upsert PRIVATE Boost::headers)
 # The server's headers assume the last two.

@@ -72,7 +72,8 @@ class PackagesTest(unittest.TestCase):
 
     def test_cmake_install_and_ctest(self):
         self.assert_installs(
-            'cmake -S checkout -B cmake -DCMAKE_BUILD_TYPE=Debug -DPG_CONFIG="$PG_CONFIG"',
+            'cmake -S checkout -B cmake -DCMAKE_BUILD_TYPE=Debug -DCMAKE_UNITY_BUILD=ON'
+            ' -DPG_CONFIG="$PG_CONFIG"',
             "cmake --build cmake", "cmake --install cmake")
         self.assertTrue((self.work / "cmake/compile_commands.json").is_file())
         # One suite shows that CMake's build works. The races would only be run a second time.

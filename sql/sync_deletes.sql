@@ -165,6 +165,7 @@ SELECT try('2,9 3', '{"max_rejects": -1}');  -- 1 23503, 23503 1 => 1 2,1 3
 ALTER TABLE t DROP CONSTRAINT t_parent_fkey, ADD FOREIGN KEY (parent) REFERENCES t ON DELETE SET NULL;
 SELECT try('2,1 3');  -- fails with 23503
 SELECT try('2,1 3', '{"max_rejects": -1}');  -- 23503 1 => 1 2,1 3
+SELECT try('2,1,x 3', '{"max_rejects": -1}');  -- 1 22P02, 23503 1 => 1 2,1 3
 SELECT try('2 3');  -- deleted 1 => 2 3
 
 -- A default is no stand-in for a misspelt part of a key.

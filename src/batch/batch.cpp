@@ -29,7 +29,7 @@ void write_chunks(BatchState& batch, RowSource& source, BatchLocks& locks,
 void run_once(Call& call, RowSource& source, BatchLocks& locks, ResultHandler on_result) {
     locks.enter();
     source.open();
-    BatchState batch = {call};
+    BatchState batch(call);
     auto write = [&] { write_chunks(batch, source, locks, on_result); };
     with_repeated_deadlock_checks(
         [&] { batch.watch.during([&] { batch.error_context.during(write); }); });

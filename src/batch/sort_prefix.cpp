@@ -43,8 +43,11 @@ void fill_text_prefixes(std::span<const Value> texts, std::span<uint64> prefixes
                 common.begin(),
                 std::mismatch(common.begin(), common.end(), bytes.begin(), bytes.end()).first};
     }
-    for (size_t i = 0; i < texts.size(); i++)
-        prefixes[i] = bytes_prefix(bytes_of(texts[i]).substr(common.size()));
+    for (size_t i = 0; i < texts.size(); i++) {
+        std::string_view rest = bytes_of(texts[i]);
+        rest.remove_prefix(common.size());
+        prefixes[i] = bytes_prefix(rest);
+    }
 }
 
 } // namespace

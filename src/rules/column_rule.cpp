@@ -297,7 +297,9 @@ void bind_revision(const Table& table, ColumnRule& rule) {
 }
 
 Datum small_integer(const RuleCall& call, int16 number) {
-    return call.rule.input_type.type == INT8OID ? Int64GetDatum(number) : Int32GetDatum(number);
+    if (call.rule.input_type.type == INT8OID)
+        return Int64GetDatum(number);
+    return Int32GetDatum(number);
 }
 
 // A row that has none yet is at revision 0.

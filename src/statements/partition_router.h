@@ -9,7 +9,8 @@ struct Partition {
     Oid oid;
     Oid parent; // none for the table itself
 
-    auto operator<=>(const Partition&) const = default;
+    bool operator==(const Partition&) const = default;
+    bool operator<(const Partition& other) const { return oid < other.oid; }
 };
 
 // The partitions that a statement may touch, with all their ancestors up to the table itself, in

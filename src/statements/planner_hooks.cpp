@@ -67,12 +67,13 @@ PlannedStmt* on_planner(Query* query, const char* text, int options, ParamListIn
     PlannedStmt* plan = nullptr;
     prepared.depends_on_costs = false;
     restore_plan_cache_mode(*execution);
-    with_settings({{"enable_tidscan", "on"}, {"enable_partition_pruning", "on"}},
-                  [&] { plan = plan_with(&guidance, query, text, options, parameters); });
+    with_settings({{"enable_tidscan", "on"}, {"enable_partition_pruning", "on"}}, [&] {
+        plan = plan_with(&guidance, query, text, options, parameters);
+        // Compiling would be done again for every row of a call.
+        plan->jitFlags = PGJIT_NONE;
+    });
     // The plan cache chooses once more when it has the generic plan.
     override_plan_cache_mode(*execution);
-    // Compiling would be done again for every row of a call.
-    plan->jitFlags = PGJIT_NONE;
     return plan;
 }
 

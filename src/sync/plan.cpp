@@ -158,7 +158,9 @@ void Plan::reject_cycle(std::span<const int32> changes) {
 bool Plan::gives_references() const {
     const Vector<SelfReference>& references = sync_.table.self_references;
     return std::any_of(references.begin(), references.end(), [&](const SelfReference& reference) {
-        return feed_.given().overlaps(reference.referring.sources - sync_.keys.scope_columns);
+        // What a faulty input gave is not known, and its row must stay as it is.
+        return feed_.fault_count() > 0 ||
+               feed_.given().overlaps(reference.referring.sources - sync_.keys.scope_columns);
     });
 }
 

@@ -18,7 +18,7 @@ public:
     ScheduledWrites writes() const { return writes_; }
     Write write_of(int32 change) const { return kinds_[change]; }
     bool deletes_rows() const { return deletes_ > 0; }
-    bool gives_references() const; // whether an input gives a foreign key within the table
+    bool gives_references() const; // whether an input may give a foreign key within the table
     const StoredRows& stored() const { return stored_; }
 
     // The change, in the current memory context, decided for its row as it was or as it is "now".

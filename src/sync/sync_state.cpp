@@ -17,7 +17,7 @@ bool has_room(MemoryContext block) {
 
 } // namespace
 
-SyncState::SyncState(Call& call) : BatchState{call} {
+SyncState::SyncState(Call& call) : BatchState(call) {
     for (int column : park.columns) {
         const char* name = table.column_name(column);
         if (table.referenced.has(column))

@@ -1,5 +1,6 @@
 """The functions on distributed and reference tables."""
 
+import dataclasses
 import json
 import random
 import re
@@ -8,7 +9,7 @@ from functools import partial
 
 import psycopg
 from cluster import cluster
-from stress import history, shapes
+from stress import history, operations, shapes
 from stress.client import together
 from support import DatabaseTest
 
@@ -364,17 +365,30 @@ def random_item(dice):
 
 
 class HistoryTest(unittest.TestCase):
-    def check(self, shape):
-        for name in ("single calls", "batches", "saves"):
-            with self.subTest(name):
-                outcomes = history.check(DATABASE.connect, history.MIXES[name], 2000, shape)
-                self.assertLessEqual({"inserted", "updated"}, set(outcomes))
+    MIXES = "single calls", "batches", "saves"
+
+    def check(self, mix, shape):
+        outcomes = history.check(DATABASE.connect, mix, 2000, shape)
+        self.assertLessEqual({"inserted", "updated"}, set(outcomes))
 
     def test_distributed_tables(self):
-        self.check(DISTRIBUTED)
+        for name in self.MIXES:
+            with self.subTest(name):
+                self.check(history.MIXES[name], DISTRIBUTED)
 
     def test_reference_tables(self):
-        self.check(REFERENCE)
+        # On Citus 13.2 a plain DELETE that races with any insert can miss the row in some copies.
+        deletes = operations.delete_article, operations.delete_setting
+        for name in self.MIXES:
+            mix = history.MIXES[name]
+            clients = [[maker for maker in makers if maker not in deletes]
+                       for makers in mix.clients]
+            with self.subTest(name), DATABASE.connect() as connection:
+                self.check(dataclasses.replace(mix, clients=clients), REFERENCE)
+                copies = connection.execute(f"""
+                    SELECT result FROM run_command_on_placements('history.{mix.table}',
+                      'SELECT string_agg(t::text, '' '' ORDER BY id) FROM %s t')""").fetchall()
+                self.assertEqual(copies, copies[:1] * 3)
 
 
 class ColumnarTest(CitusTest):

@@ -168,6 +168,15 @@ SELECT try('2,1 3', '{"max_rejects": -1}');  -- 23503 1 => 1 2,1 3
 SELECT try('2,1,x 3', '{"max_rejects": -1}');  -- 1 22P02, 23503 1 => 1 2,1 3
 SELECT try('2 3');  -- deleted 1 => 2 3
 
+-- A delete that RESTRICT refuses is tried again after the one that clears its way.
+DROP TABLE t;
+CREATE TABLE t (id int PRIMARY KEY);
+CREATE TABLE links (owner int REFERENCES t ON DELETE CASCADE, target int REFERENCES t ON DELETE RESTRICT);
+CALL store('1 2 3');
+INSERT INTO links VALUES (2, 1);
+SELECT try('3');  -- deleted 1, deleted 2 => 3
+DROP TABLE links;
+
 -- A default is no stand-in for a misspelt part of a key.
 DROP TABLE t;
 CREATE TABLE t (id int, region text DEFAULT 'eu', PRIMARY KEY (id, region));

@@ -20,7 +20,8 @@ constexpr size_t max_postponed_attempts = 200'000;
 bool may_depend_on_order(const ErrorData& error) {
     return error.sqlerrcode == ERRCODE_UNIQUE_VIOLATION ||
            error.sqlerrcode == ERRCODE_EXCLUSION_VIOLATION ||
-           error.sqlerrcode == ERRCODE_FOREIGN_KEY_VIOLATION;
+           error.sqlerrcode == ERRCODE_FOREIGN_KEY_VIOLATION ||
+           error.sqlerrcode == ERRCODE_RESTRICT_VIOLATION;
 }
 
 // The first units that have no more than so many writes, and at least one.

@@ -64,6 +64,7 @@ def read_compute_write(first: str = "NULL;") -> str:
     CREATE OR REPLACE FUNCTION upsert(target anyelement, data jsonb, keys text[], options jsonb)
     RETURNS TABLE (action text, new anyelement, old anyelement, error jsonb)
     LANGUAGE plpgsql AS $$
+    #variable_conflict use_variable
     DECLARE
       given articles := jsonb_populate_record(NULL::articles, data);
       edits boolean := data ? 'rev';

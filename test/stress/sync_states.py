@@ -52,6 +52,11 @@ def assert_same(what: str, actual: list, expected: list) -> None:
                                      *(f"  expected {item}" for item in wanted - got)])
 
 
+def modelled_code(code: str | None) -> str | None:
+    """PostgreSQL 18 has a code of its own for ON DELETE RESTRICT."""
+    return "23503" if code == "23001" else code
+
+
 def execute(connection: psycopg.Connection, call: str, keep: bool = False) -> Run:
     reply = send(connection, f"SAVEPOINT call; {call}")
     assert reply.code != "08006", reply.message
@@ -65,7 +70,9 @@ def execute(connection: psycopg.Connection, call: str, keep: bool = False) -> Ru
     results = [json.loads(result) for (result,) in reply.rows]
     for result in results:
         result |= {side: comparable(result[side]) for side in ("new", "old")}
-    return Run(reply.code, reply.message, results, list(map(comparable, rows)), sorted(versions),
+        if result["error"]:
+            result["error"]["code"] = modelled_code(result["error"]["code"])
+    return Run(modelled_code(reply.code), reply.message, results, list(map(comparable, rows)), sorted(versions),
                written)
 
 

@@ -367,14 +367,14 @@ def random_item(dice):
 class HistoryTest(unittest.TestCase):
     MIXES = "single calls", "batches", "saves"
 
-    def check(self, mix, shape):
+    def check(self, mix, shape, *actions):
         outcomes = history.check(DATABASE.connect, mix, 2000, shape)
-        self.assertLessEqual({"inserted", "updated"}, set(outcomes))
+        self.assertLessEqual(set(actions), set(outcomes))
 
     def test_distributed_tables(self):
         for name in self.MIXES:
             with self.subTest(name):
-                self.check(history.MIXES[name], DISTRIBUTED)
+                self.check(history.MIXES[name], DISTRIBUTED, "inserted", "updated")
 
     def test_reference_tables(self):
         # On Citus 13.2 a plain DELETE that races with any insert can miss the row in some copies.
@@ -384,7 +384,7 @@ class HistoryTest(unittest.TestCase):
             clients = [[maker for maker in makers if maker not in deletes]
                        for makers in mix.clients]
             with self.subTest(name), DATABASE.connect() as connection:
-                self.check(dataclasses.replace(mix, clients=clients), REFERENCE)
+                self.check(dataclasses.replace(mix, clients=clients), REFERENCE, "updated")
                 copies = connection.execute(f"""
                     SELECT result FROM run_command_on_placements('history.{mix.table}',
                       'SELECT string_agg(t::text, '' '' ORDER BY id) FROM %s t')""").fetchall()

@@ -168,9 +168,9 @@ bool SetStatements::insert(Steps steps, const ColumnSet& read) {
     return true;
 }
 
-void SetStatements::lock(Steps steps) {
+void SetStatements::lock(Steps steps, Command command) {
     run_by_keys(
-        {.command = Command::lock_no_key_update, .at_ctid = true}, steps,
+        {.command = command, .at_ctid = true}, steps,
         [&](const Step& step) { return addressing_key(call_, *step.matches); },
         [](Step& step, const Fetched& row) { step.locked_version = row.version; });
 }

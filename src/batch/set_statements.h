@@ -56,8 +56,8 @@ public:
     // Replaces the matches of each step, reading these columns.
     void look_up(Steps steps, const ColumnSet& read);
 
-    // Waits for each matched row. It is as it was seen if locked_version is then its version.
-    void lock(Steps steps);
+    // Locks each matched row. It is as it was seen if locked_version is then its version.
+    void lock(Steps steps, Command command = Command::lock_no_key_update);
 
     // The same, but a row that has changed since it was seen is found by its keys and locked too.
     void lock_by_key(Steps steps, Command command);

@@ -53,10 +53,10 @@ public:
         if (!insert())
             return {};
 
+        bool is_contended = std::exchange(history_.met_other_writer, true);
         bool locks_first =
-            history_.met_other_writer || !call_.table.can.address_by_ctid || !updates_lock_enough();
-        history_.met_other_writer = true;
-        if (locks_first && !lock_matches())
+            is_contended || !call_.table.can.address_by_ctid || !updates_lock_enough();
+        if (locks_first && !lock_matches(is_contended))
             return {};
 
         if (!update() || !statements_.delete_rows(with_write(Write::delete_row))) {
@@ -176,12 +176,17 @@ private:
     }
 
     // Locks the matched rows, and plans again for those that other transactions have changed since
-    // the lookup. False if the new plan does not fit the inserts that are already made.
-    bool lock_matches() {
+    // the lookup. False if the new plan does not fit the inserts that are already made, or if
+    // another transaction holds one of those rows.
+    bool lock_matches(bool is_contended) {
         for (int round = 0; round < max_lock_rounds; round++) {
             Steps pending =
                 where([&](const Step& step) { return needs_lock(step) && !step.holds_sole_match; });
-            statements_.lock(pending);
+            if (round == 0)
+                lock_in_key_order(pending, is_contended);
+            else if (!lock_without_waiting(pending))
+                return false;
+
             bool is_done = true;
             for (Step* step : pending) {
                 step->holds_sole_match = step->locked_version == step->matches->version &&
@@ -194,6 +199,23 @@ private:
                 return false;
         }
         return false;
+    }
+
+    // A ctid is the quicker way to a row, but misses one that has been updated since the lookup.
+    void lock_in_key_order(Steps steps, bool is_contended) {
+        if (is_contended && call_.table.can.address_by_ctid)
+            statements_.lock_by_key(steps, Command::lock_no_key_update);
+        else
+            statements_.lock(steps);
+    }
+
+    // We hold rows that come after these in key order. A batch that holds one of these may be
+    // waiting for one of those, so to wait for it would be a deadlock.
+    bool lock_without_waiting(Steps steps) {
+        statements_.lock(steps, Command::lock_skip_locked);
+        return std::all_of(steps.begin(), steps.end(), [](const Step* step) {
+            return step->locked_version == step->matches->version;
+        });
     }
 
     bool look_again() {
@@ -209,14 +231,12 @@ private:
 
         for (size_t i = 0; i < doubtful.size(); i++) {
             Step& step = *doubtful[i];
-            if (step.matches == nullptr)
+            if (step.matches == nullptr || step.matches->next != nullptr)
                 continue;
-            step.holds_sole_match =
-                step.matches->next == nullptr && step.locked_version == step.matches->version;
+            step.holds_sole_match = step.locked_version == step.matches->version;
             // Only a policy can keep a row that has not changed from being locked.
             if (call_.has_row_security && earlier[i] != nullptr &&
-                earlier[i]->version == step.matches->version &&
-                step.locked_version != step.matches->version)
+                earlier[i]->version == step.matches->version && !step.holds_sole_match)
                 report_read_only_row(call_.table);
         }
 

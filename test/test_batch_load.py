@@ -78,6 +78,30 @@ class RealTableLoadTest(DatabaseTest):
             TRUNCATE t; ALTER DATABASE {self.database.name} SET deadlock_timeout = '20ms'""")
         self.run_batches(120, lambda n: range(150 * n, 150 * n + 300), staged)
 
+    def test_a_batch_that_loses_many_races_stays_one_set(self):
+        """Each key that it is about to insert is taken by a transaction that then commits."""
+        self.connection.execute("""
+            CREATE SEQUENCE inserted;
+            CREATE FUNCTION tally() RETURNS trigger LANGUAGE plpgsql
+              AS $$BEGIN PERFORM nextval('inserted'); RETURN NULL; END$$;
+            CREATE TRIGGER tally AFTER INSERT ON t EXECUTE FUNCTION tally()""")
+        winners = [self.database.connect() for _ in range(20)]
+        for k, winner in enumerate(winners):
+            winner.execute(f"BEGIN; INSERT INTO t VALUES ({k}, 1)")
+
+        batch = self.database.connect()
+        pid, rows = batch.info.backend_pid, json.dumps([{"k": k, "v": 2} for k in range(100)])
+
+        def commit_in_turn():
+            for winner in winners:
+                wait_until(lambda: self.value("SELECT %s = ANY (pg_blocking_pids(%s))",
+                                              [winner.info.backend_pid, pid]))
+                winner.execute("COMMIT")
+
+        together([commit_in_turn, partial(batch.execute, self.CALL.format(data=f"'{rows}'"))])
+        self.assertEqual(self.rows("SELECT v, count(*) FROM t GROUP BY v"), [(2, 100)])
+        self.assertEqual(self.value("SELECT last_value FROM inserted"), len(winners) + 1)
+
     def test_batches_on_a_table_with_triggers(self):
         self.connection.execute("""
             INSERT INTO t SELECT generate_series(0, 299);

@@ -8,7 +8,7 @@ namespace article_upsert {
 
 // What earlier sets, and earlier attempts at this one, have shown.
 struct SetHistory {
-    int attempts = 0;
+    size_t attempts = 0;
     bool expects_few_writes = false;
     bool met_other_writer = false;
     bool met_meddling_trigger = false; // one cancelled a write, or changed a unique value

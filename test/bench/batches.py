@@ -98,7 +98,7 @@ def works(database: Database) -> Iterator[Work]:
     def work(name: str, mix: str, statements: dict[str, str], how: Callable = once) -> Work:
         return Work(name, stored(), {who: partial(how, connection, statement)
                                      for who, statement in statements.items()},
-                    inputs(mix), rounds=3)
+                    inputs(mix))
 
     pair = {"ours": upsert("'stage'::regclass"), "ON CONFLICT": NATIVE_FROM_STAGE}
     merge = {"MERGE": MERGE} if connection.info.server_version >= 150000 else {}

@@ -40,7 +40,6 @@ class Work:
     inputs: str = ""
     table: str = "articles"
     columns: str = "external_key, slug, title"
-    rounds: int = 5
 
 
 HEADING = ("| Work | Peer | Our rows/s | Peer's | Ratio (range) | WAL bytes a row |\n"

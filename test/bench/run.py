@@ -30,7 +30,7 @@ def compare_all(works: Callable[[Database], Iterator[Work]], database: Database,
         work.contenders = {name: run for name, run in work.contenders.items()
                            if name == "ours" or given.peer.search(name)}
         if given.work.search(work.name) and len(work.contenders) > 1:
-            yield from compare(database.connect(), work, given.rounds or work.rounds)
+            yield from compare(database.connect(), work, given.rounds or 5)
 
 
 # Each gives the heading of its table, and then the lines.
@@ -54,7 +54,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="only the works whose name has this regular expression")
     parser.add_argument("--peer", type=re.compile, default="",
                         help="likewise the peers, in calls, batches, sync and citus")
-    parser.add_argument("--rounds", type=int, help="by default 5 for calls, else 3")
+    parser.add_argument("--rounds", type=int, help="by default 3 for cliffs and scale, else 5")
     parser.add_argument("--size", type=int, default=1, help="multiplies the work of cliffs")
     parser.add_argument("--profiles", type=Path, help="a folder for the profiles of instructions")
     parser.add_argument("--update", action="store_true",

@@ -49,11 +49,11 @@ def works(database: Database) -> Iterator[Work]:
     scripts = {"ours": ONE_ROW,
                "ON CONFLICT": NATIVE.format(rows=f"VALUES (:tenant, {VALUES})") + " RETURNING *;"}
     yield Work("upsert, one row, new or changed", ARTICLES,
-               callers(database, CHOICE, scripts, 16, 3200), rounds=3)
+               callers(database, CHOICE, scripts, 16, 3200))
 
     run = partial(partial, once, database.connect(), rows=ROWS)
     yield Work("upsert from a table, half new, half changed", ARTICLES,
                {"ours": run(BATCH), "ON CONFLICT": run(NATIVE.format(rows="TABLE stage"))},
-               STAGE, rounds=3)
+               STAGE)
     yield syncs.one_order(database, 100_000, 1600,
                           "SELECT create_distributed_table('items', 'order_id');")

@@ -67,7 +67,7 @@ def one_order(database: Database, rows: int, transactions: int, distribute: str 
     scripts = {"ours": SYNC_ORDER, "DELETE, ON CONFLICT": REPLACE_ORDER}
     return Work("upsert_sync, one order's 10 items", ITEMS.format(rows=rows, distribute=distribute),
                 callers(database, orders, scripts, 16, transactions),
-                table="items", columns="order_id, line, quantity", rounds=3)
+                table="items", columns="order_id, line, quantity")
 
 
 def works(database: Database) -> Iterator[Work]:
@@ -81,5 +81,5 @@ def works(database: Database) -> Iterator[Work]:
 
     yield Work("upsert_sync, 1,000,000 rows, 1% differ", ARTICLES.format(rows=ROWS),
                {name: partial(once, connection, text, ROWS) for name, text in statements.items()},
-               SNAPSHOT, rounds=3)
+               SNAPSHOT)
     yield one_order(database, ROWS, 8000)

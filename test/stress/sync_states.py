@@ -72,8 +72,8 @@ def execute(connection: psycopg.Connection, call: str, keep: bool = False) -> Ru
         result |= {side: comparable(result[side]) for side in ("new", "old")}
         if result["error"]:
             result["error"]["code"] = modelled_code(result["error"]["code"])
-    return Run(modelled_code(reply.code), reply.message, results, list(map(comparable, rows)), sorted(versions),
-               written)
+    return Run(modelled_code(reply.code), reply.message, results, list(map(comparable, rows)),
+               sorted(versions), written)
 
 
 def summary(result: dict) -> list:

@@ -7,16 +7,17 @@
 namespace article_upsert {
 namespace {
 
+constexpr size_t max_set_attempts = 8;
 constexpr size_t max_patience = 1024;
 
 // A run's decisions stay in memory until it commits.
 constexpr size_t max_run_bytes = size_t{24} * 1024 * 1024;
 
-// How many races a set may lose before it is divided. Its parts take their rows out of key order,
+// How many inserts a set may lose before it is divided. Its parts take their rows out of key order,
 // and may deadlock with the winners. So a small set, which is cheap to repeat, keeps trying longer.
-size_t max_set_attempts(size_t set_rows) {
+size_t max_collisions(size_t set_rows) {
     constexpr size_t max_repeated_rows = size_t{128} * 1024;
-    return std::clamp<size_t>(max_repeated_rows / set_rows, 8, 64);
+    return std::clamp<size_t>(max_repeated_rows / set_rows, max_set_attempts, 64);
 }
 
 } // namespace
@@ -162,11 +163,14 @@ void ChunkWriter::note_failed_set(const Run& run, const BatchRow& first, const E
     next_set_ = run.set;
     tries_sets_ = !next_set_.met_meddling_trigger;
 
-    bool may_have_raced = error == nullptr && !next_set_.collided;
-    if (error != nullptr && error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION && call_.can_race)
-        may_have_raced = next_set_.collided = true;
-    if (may_have_raced && ++next_set_.attempts < max_set_attempts(run.set_rows))
-        return;
+    if (error == nullptr) {
+        if (!next_set_.collided && ++next_set_.other_failures < max_set_attempts)
+            return;
+    } else if (error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION && call_.can_race) {
+        next_set_.collided = true;
+        if (++next_set_.collisions < max_collisions(run.set_rows))
+            return;
+    }
 
     next_set_ = {};
     pace_.had_few_writes = false;

@@ -203,10 +203,19 @@ private:
 
     // A ctid is the quicker way to a row, but misses one that has been updated since the lookup.
     void lock_in_key_order(Steps steps, bool is_contended) {
-        if (is_contended && call_.table.can.address_by_ctid)
+        if (is_contended && call_.table.can.address_by_ctid && are_matched_alike(steps))
             statements_.lock_by_key(steps, Command::lock_no_key_update);
         else
             statements_.lock(steps);
+    }
+
+    // Rows that are found by different keys take a statement each, which loses their order.
+    bool are_matched_alike(Steps steps) const {
+        return std::all_of(steps.begin(), steps.end(), [&](const Step* step) {
+            const KeySet& keys = step->matches->keys;
+            return keys == steps.front()->matches->keys &&
+                   null_parts(call_.request, step->keyed().search, keys).empty();
+        });
     }
 
     // We hold rows that come after these in key order. A batch that holds one of these may be

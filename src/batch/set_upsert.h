@@ -8,7 +8,8 @@ namespace article_upsert {
 
 // What earlier sets, and earlier attempts at this one, have shown.
 struct SetHistory {
-    size_t attempts = 0;
+    size_t collisions = 0; // attempts that ended in a unique violation
+    size_t other_failures = 0;
     bool expects_few_writes = false;
     bool met_other_writer = false;
     bool met_meddling_trigger = false; // one cancelled a write, or changed a unique value

@@ -10,7 +10,10 @@ stems = $(sort $(basename $(notdir $(wildcard $(top)$(1)))))
 
 EXTENSION = article_upsert
 MODULE_big = $(EXTENSION)
-OBJS := $(patsubst $(top)%.cpp,%.o,$(sort $(wildcard $(top)src/*/*.cpp)))
+FILE_OBJS := $(patsubst $(top)%.cpp,%.o,$(sort $(wildcard $(top)src/*/*.cpp)))
+FOLDER_OBJS := $(patsubst %/,%.o,$(sort $(dir $(FILE_OBJS))))
+# With UNITY_BUILD=1 each folder is compiled as one file, which takes a third of the time.
+OBJS := $(if $(UNITY_BUILD),$(FOLDER_OBJS),$(FILE_OBJS))
 DATA := $(patsubst $(top)%,%,$(wildcard $(top)sql/$(EXTENSION)--*.sql))
 EXTRA_CLEAN = $(OBJS:.o=.d) precompiled.d precompiled.h precompiled.h.gch
 
@@ -57,9 +60,15 @@ precompiled.h.gch: $(top)Makefile
 	echo '#include "pg/server.h"' >precompiled.h
 	$(CXX) $(CXXFLAGS) $(CPPFLAGS) -MMD -MP -MF precompiled.d -x c++-header -o $@ precompiled.h
 
-$(OBJS): %.o: %.cpp precompiled.h.gch
+compile = $(CXX) $(CXXFLAGS) $(CPPFLAGS) -MMD -MP -include precompiled.h -c -o $@
+
+$(FILE_OBJS): %.o: %.cpp precompiled.h.gch
 	@mkdir -p $(@D)
-	$(CXX) $(CXXFLAGS) $(CPPFLAGS) -MMD -MP -include precompiled.h -c -o $@ $<
+	$(compile) $<
+
+$(FOLDER_OBJS): %.o: $(top)% precompiled.h.gch
+	@mkdir -p $(@D)
+	printf '#include "%s"\n' $</*.cpp | $(compile) -x c++ -
 
 -include precompiled.d $(OBJS:.o=.d)
 

@@ -62,13 +62,13 @@ class PackagesTest(unittest.TestCase):
 
     def assert_installs(self, *commands):
         # Three builds are slow enough without optimization.
-        script = " && ".join(("export COPT=-O0 MAKEFLAGS=-j2", *commands))
+        script = " && ".join(('export COPT="$COPT -O0" MAKEFLAGS=-j2', *commands))
         run(SCRIPTS / "with-server", "--install", script,
             sys.executable, "-m", "unittest", "test_packages.InstalledTest",
             "test_library.SymbolsTest.test_only_the_entry_points_are_exported", cwd=self.work)
 
     def test_git_clone_and_make_install(self):
-        self.assert_installs("cd checkout", "make", "make install")
+        self.assert_installs("cd checkout", "unset UNITY_BUILD", "make", "make install")
 
     def test_cmake_install_and_ctest(self):
         self.assert_installs(

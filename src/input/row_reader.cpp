@@ -26,8 +26,10 @@ void add_once(const Table& table, ColumnSet& columns, int column) {
     columns.add(column);
 }
 
+} // namespace
+
 // Reads a record's field that is in delete_when, as the same field would be read from JSON.
-class MarkerField {
+class RowReader::MarkerField {
 public:
     MarkerField(const char* name, SqlType source)
         : type_(compared_as(getBaseType(source.type))), conversion_(name, source, {type_, -1}) {}
@@ -57,8 +59,6 @@ private:
     Oid type_;
     Conversion conversion_;
 };
-
-} // namespace
 
 struct RowReader::TupleLayout {
     TupleDesc type;

@@ -23,6 +23,7 @@ public:
 
 private:
     // How the tuples of one type are read.
+    class MarkerField;
     struct TupleLayout;
 
     // A field that has a column, before its value is converted.

@@ -58,6 +58,7 @@ void upsert_batch(Call& call, RowSource& source, bool may_hold_rows, ResultHandl
         locks.note_deadlock();
         forget_results();
         MemoryContextReset(context);
+        pause_after_deadlock();
     }
     MemoryContextDelete(context);
 }

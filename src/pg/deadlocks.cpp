@@ -42,4 +42,10 @@ void with_repeated_deadlock_checks(FunctionRef<void()> body) {
     PG_END_TRY();
 }
 
+void pause_after_deadlock() {
+    // Several of the scheduler's time slices, and little beside the deadlock_timeout just spent.
+    constexpr long pause_microseconds = 20'000;
+    pg_usleep(pause_microseconds);
+}
+
 } // namespace article_upsert

@@ -20,4 +20,9 @@ bool transaction_may_hold_rows(Oid table);
 // finished are waiting for the whole transaction. They have to notice the cycle themselves.
 void with_repeated_deadlock_checks(FunctionRef<void()> body);
 
+// For the victim of a deadlock, between its rollback and its next attempt. A row that has become
+// free goes to whoever asks first, so on a busy machine the victim could take it back before the
+// winner has woken up, and cause the same deadlock again.
+void pause_after_deadlock();
+
 } // namespace article_upsert

@@ -61,6 +61,8 @@ void RetryPolicy::allow_restart_after(ErrorData& error, const Decision* write) {
     }
     if (!restarts)
         ReThrowError(&error);
+    if (error.sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED)
+        pause_after_deadlock();
 }
 
 bool RetryPolicy::is_worth_restart(const ErrorData& violation, const Decision& write) {

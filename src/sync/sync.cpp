@@ -35,6 +35,8 @@ public:
                 [&](const ErrorData& raised) { return allows_new_attempt(raised); });
             if (error == nullptr && is_done)
                 return;
+            if (error != nullptr && error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED)
+                pause_after_deadlock();
             sync_.error_context.clear();
             is_careful_ = true;
         }

@@ -76,11 +76,12 @@ class PackagesTest(unittest.TestCase):
             ' -DPG_CONFIG="$PG_CONFIG"',
             "cmake --build cmake", "cmake --install cmake")
         self.assertTrue((self.work / "cmake/compile_commands.json").is_file())
-        # One suite shows that CMake's build works. The races would only be run a second time.
+        # One file shows that ctest works. The others would only be run a second time.
+        one_file = os.environ | {"GNUMAKEFLAGS": "REGRESS=article"}
         ctest = ("ctest", "--test-dir", self.work / "cmake")
         self.assertIn("Total Tests: 2", run(*ctest, "--show-only"))
-        self.assertIn("0 tests failed out of 1",
-                      run(*ctest, "--tests-regex", "regress", "--output-on-failure"))
+        self.assertIn("1 passed, 0 failed",
+                      run(*ctest, "--tests-regex", "regress", "--verbose", env=one_file))
 
     def test_dist_and_pgxn_install(self):
         run("make", "dist", cwd=self.checkout)

@@ -75,7 +75,7 @@ CREATE FUNCTION veto() RETURNS trigger LANGUAGE plpgsql AS
 CREATE TRIGGER veto BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION veto();
 CALL store('1,A 2,B');
 SELECT try('1,B,9 2,A', '{"park": {"code": "~"}, "max_rejects": -1}') LIKE '%=> 1,A 2,B';  -- t
-SELECT try('1,B 2,A,9', '{"park": {"code": "~"}, "max_rejects": -1}') LIKE '%=> 1,A 2,B';  -- t
+SELECT try('1,B 2,A,9', '{"park": {"code": "~"}, "max_rejects": -1}');  -- 1 23505, 2 23505 => 1,A 2,B
 
 -- A parked value that the column refuses rejects the cycle.
 DROP TABLE t;
@@ -150,6 +150,10 @@ SELECT try('3');  -- fails with 23503
 SELECT try('3', '{"max_rejects": -1}');  -- 23503 1, 23503 2 => 1,,A 2,1,B 3,2,C
 CALL store('1,2 2,1 3');
 SELECT try('3');  -- deleted 1, deleted 2 => 3
+-- A row that gives up its id and the row that takes it wait for each other, and so fail together.
+CALL store('1,,A');
+SELECT try('5,,A 1,5,B', keys => '{code,id}');  -- 1 updated, 2 inserted => 1,5,B 5,,A
+SELECT try('5,,A 1,9,B 2,,C', '{"max_rejects": -1}', '{code,id}');  -- 1 23503, 2 23503, 3 inserted => 1,,A 2,,C
 
 -- ON DELETE CASCADE and SET NULL do not reach a child that the feed moves elsewhere.
 ALTER TABLE t DROP CONSTRAINT t_parent_fkey, ADD FOREIGN KEY (parent) REFERENCES t ON DELETE CASCADE;

@@ -226,7 +226,9 @@ def report(connection: psycopg.Connection, case: Case, seed: int, fault: str) ->
         for _ in range(2):
             case = replace(case, inputs=shrunk(case.inputs, lambda rows: fails(inputs=rows)))
             case = replace(case, stored=shrunk(case.stored, lambda rows: fails(stored=rows)))
-        for name in sorted(case.options.keys() - {"columns", "soft_delete", "ties"}):
+        # Without one of these, the case would fail for a reason that the model does not know.
+        needed = {"columns", "soft_delete", "ties", "unknown_fields"}
+        for name in sorted(case.options.keys() - needed):
             options = {key: value for key, value in case.options.items() if key != name}
             if fails(options=options):
                 case = replace(case, options=options)

@@ -64,11 +64,14 @@ class Writes:
         for write in self.all:
             self.check_alone(write)
         self.check_cycles()
-        while failures := list(self.collisions()) or list(self.broken_references()):
+        units = self.units()
+        while failures := (list(self.collisions()) or list(self.shared_failures(units))
+                           or list(self.broken_references())):
             for write, code in failures:
                 write.codes.add(code)
+                write.is_vetoed = False
         self.check_rivals()
-        self.add_further_codes()
+        self.add_further_codes(units)
         self.note_successes()
 
     def check_alone(self, write: Write) -> None:
@@ -101,6 +104,41 @@ class Writes:
             self.seen.add("cycle refused")
             write.codes.add("23505")
 
+    def awaited_relatives(self, write: Write) -> list[Write]:
+        """A child waits for a new parent, and an old parent for its successor and its children."""
+        table, parents = self.table, self.table.indexes[0]
+        if not table.on_delete:
+            return []
+
+        def parent_before(child: Write) -> tuple | None:
+            return child.old and table.parent_of(child.old)
+
+        def new_parent(child: Write) -> tuple | None:
+            parent = child.new and table.parent_of(child.new)
+            return None if parent == parent_before(child) else parent
+
+        lost = write.gives_up(parents)
+        wanted = {new_parent(write), lost} - {None}
+        successors = [other for other in self.all if other.takes(parents) in wanted]
+        is_replaced = any(other.takes(parents) == lost for other in successors)
+        return successors + [other for other in self.all if lost and (
+            parent_before(other) == lost or new_parent(other) == lost and not is_replaced)]
+
+    def units(self) -> set[frozenset[Write]]:
+        """The sets of writes that all wait for each other."""
+        awaited = {write: self.awaited(write, self.table.indexes) + self.awaited_relatives(write)
+                   for write in self.all}
+        reach = {write: reachable(write, awaited.get) for write in self.all}
+        return {frozenset(other for other in reach[write] if write in reach[other])
+                for write in self.all if write in reach[write]}
+
+    def shared_failures(self, units: set[frozenset[Write]]) -> Iterator[tuple[Write, str]]:
+        for unit in units:
+            codes = {code for write in unit for code in write.codes}
+            for write in unit:
+                if codes and (write.is_vetoed or not write.codes):
+                    yield from ((write, code) for code in codes)
+
     def collisions(self) -> Iterator[tuple[Write, str]]:
         """A row that keeps its value, for whatever reason, stops those who want it."""
         for index in self.table.indexes:
@@ -131,7 +169,7 @@ class Writes:
             if any(len(rivals) > 1 for value, rivals in takers.items() if value):
                 raise Unspecified("two rows want one value")
 
-    def add_further_codes(self) -> None:
+    def add_further_codes(self, units: set[frozenset[Write]]) -> None:
         """A write with several faults may report any of them, or those of its cycle."""
         rows = self.rows_afterwards()
         held = {(index, index.value(row)) for index in self.table.indexes for row in rows}
@@ -142,10 +180,9 @@ class Writes:
                     write.codes.add("23505")
                 if self.table.on_delete:
                     write.codes.add("23503")
-        awaited = {write: self.awaited(write, self.table.indexes) for write in self.all}
-        for write in self.on_cycles(self.table.indexes):
-            if write.codes:
-                write.codes.update(*(other.codes for other in reachable(write, awaited.get)))
+        for unit in units:
+            for write in unit:
+                write.codes.update(*(other.codes for other in unit))
 
     def note_successes(self) -> None:
         table = self.table

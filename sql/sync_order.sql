@@ -116,6 +116,32 @@ SELECT try('1,A 2,b 3,c');  -- 1 updated => 1,A,1,t 2,b,1,f 3,c,1,f
 SELECT try('1,B,,f 2,d,,t 3');  -- fails with 23505
 SELECT try('1,B,,f 2,d,,t 3', '{"park": {"code": null}}');  -- 1 updated, 2 updated => 1,B,1,f 2,d,1,t 3,c,1,f
 
+-- One spare value is enough for a cycle, wherever it passes through the column that has it. Row i
+-- takes the code of the next row if bit i of the mask is set, and else its slug.
+DROP TABLE t;
+CREATE TABLE t (id int PRIMARY KEY, code text UNIQUE, slug text UNIQUE);
+CALL store('0,c0,s0 1,c1,s1 2,c2,s2 3,c3,s3 4,c4,s4');
+SELECT count(*), split_part(try(rows, '{"park": {"code": "~"}}'), ' => ' || rows, 1)
+FROM generate_series(1, 31) AS mask,
+     LATERAL (SELECT string_agg(format(CASE mask >> i & 1 WHEN 1 THEN '%s,c%s,new%1$s' ELSE '%s,new%1$s,s%s' END,
+                                       i, (i + 1) % 5), ' ' ORDER BY i)
+              FROM generate_series(0, 4) AS i) AS cycle (rows)
+GROUP BY 2;  -- 31|1 updated, 2 updated, 3 updated, 4 updated, 5 updated
+-- Swaps that share rows may need several rows parked at once, which only NULL allows.
+CALL store('1,A,a 2,B,b 3,C,c 4,D,d');
+SELECT try('1,B,a 2,A,c 3,D,b 4,C,d', '{"park": {"code": null, "slug": null}}');
+                                -- 1 updated, 2 updated, 3 updated, 4 updated => 1,B,a 2,A,c 3,D,b 4,C,d
+DO $$
+DECLARE
+  hint text;
+BEGIN
+  PERFORM sync('1,B,a 2,A,c 3,D,b 4,C,d', '{"park": {"code": "~", "slug": "~"}}');
+EXCEPTION WHEN unique_violation THEN
+  GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
+  PERFORM set_config('test.hint', hint, false);
+END $$;
+SELECT current_setting('test.hint') ~ 'Park null';  -- t
+
 -- A unique generated column, and a composite index of which the input gives a part.
 DROP TABLE t;
 CREATE TABLE t (id int PRIMARY KEY, position int, list int DEFAULT 1, twice int GENERATED ALWAYS AS (2 * position) STORED UNIQUE,

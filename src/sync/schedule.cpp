@@ -66,42 +66,57 @@ void Schedule::add_unit(std::span<const int32> changes, CycleHandler on_cycle) {
         states_[change] = scheduled;
 }
 
-// Goes depth first along the waits for unique values. A change that leads back to one that is still
-// waiting has that one parked. If just that one cannot be, a second try parks whichever can.
+// A walk round a cycle parks the row that it began with, so those that can be parked begin. Where
+// cycles overlap, a walk may still lead back to one that cannot. A second try then parks freely.
 bool Schedule::order_cycle(std::span<const int32> changes, bool avoids_parking) {
     for (int32 change : changes) {
         states_[change] = in_cycle;
         is_parked_[change] = false;
     }
     int32 first_write = writes_.size();
-    int32 outer_path = path_.size();
     bool is_one_statement = false;
+    bool has_order = true;
 
+    auto walk_from = [&](int32 start) {
+        has_order = has_order && walk(start, avoids_parking, is_one_statement);
+    };
+    for (int32 change : changes)
+        for (int32 edge = first_edges_[change]; edge != no_edge; edge = edges_[edge].next)
+            if (edges_[edge].kind == Dependency::parkable)
+                walk_from(edges_[edge].needed);
+    for (int32 change : changes)
+        walk_from(change);
+    if (!has_order)
+        writes_.truncate(first_write);
+
+    for (int32 i = first_write; i < writes_.size(); i++) {
+        writes_[i].continues_unit = i > first_write;
+        writes_[i].is_one_statement = is_one_statement;
+    }
+    return has_order;
+}
+
+// Goes depth first along the waits for unique values. A change that leads back to one that is still
+// waiting has that one parked. False if it cannot be.
+bool Schedule::walk(int32 start, bool avoids_parking, bool& is_one_statement) {
+    int32 outer_path = path_.size();
     auto enter = [&](int32 change) {
         if (states_[change] != in_cycle)
             return;
         states_[change] = waiting;
         path_.push_back({change, first_edges_[change], 0});
     };
-    for (int32 start : changes) {
-        for (enter(start); path_.size() > outer_path;) {
-            CHECK_FOR_INTERRUPTS();
-            if (Visit& current = path_.back(); current.edge != no_edge) {
-                const Edge& edge = edges_[std::exchange(current.edge, edges_[current.edge].next)];
-                if (edge.kind == Dependency::strict ||
-                    (edge.kind == Dependency::parkable && avoids_parking))
-                    enter(edge.needed);
-            } else if (!add_in_cycle(path_.pop_back().change, is_one_statement)) {
-                path_.truncate(outer_path);
-                writes_.truncate(first_write);
-                return false;
-            }
+    for (enter(start); path_.size() > outer_path;) {
+        CHECK_FOR_INTERRUPTS();
+        if (Visit& current = path_.back(); current.edge != no_edge) {
+            const Edge& edge = edges_[std::exchange(current.edge, edges_[current.edge].next)];
+            if (edge.kind == Dependency::strict ||
+                (edge.kind == Dependency::parkable && avoids_parking))
+                enter(edge.needed);
+        } else if (!add_in_cycle(path_.pop_back().change, is_one_statement)) {
+            path_.truncate(outer_path);
+            return false;
         }
-    }
-
-    for (int32 i = first_write; i < writes_.size(); i++) {
-        writes_[i].continues_unit = i > first_write;
-        writes_[i].is_one_statement = is_one_statement;
     }
     return true;
 }

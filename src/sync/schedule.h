@@ -72,6 +72,7 @@ private:
     void visit(int32 change);
     void add_unit(std::span<const int32> changes, CycleHandler on_cycle);
     bool order_cycle(std::span<const int32> changes, bool avoids_parking);
+    bool walk(int32 start, bool avoids_parking, bool& is_one_statement);
     bool add_in_cycle(int32 change, bool& is_one_statement);
 
     GrowingArray<int32> first_edges_; // by change

@@ -1,6 +1,7 @@
 #include "sync/writer.h"
 
 #include "catalog/names.h"
+#include "pg/errors.h"
 #include "row/row_statements.h"
 
 namespace article_upsert {
@@ -43,6 +44,12 @@ void refuse_rewritten_keys(SyncState& sync, const Step& insert) {
                       "deletes may be that input's own.",
                       key),
             errhint("Send the keys as the trigger stores them."), error_table(sync.table));
+}
+
+void hint_at_taken_spare_value() {
+    if (geterrcode() == ERRCODE_UNIQUE_VIOLATION)
+        errhint("Only one row at a time can hold the value in \"park\", and swaps that share a row "
+                "may need more. Park null, or make the constraint DEFERRABLE.");
 }
 
 } // namespace
@@ -275,7 +282,10 @@ bool Writer::park(int32 change, Vector<ParkedRow>& parked) {
     for (int column : columns)
         parking.row[column] = sync_.park.row[column];
     std::optional<RowVersion> version;
-    update_row(call_, step->keyed(), parking, plan_.stored().columns(), &version);
+    auto write = [&] {
+        update_row(call_, step->keyed(), parking, plan_.stored().columns(), &version);
+    };
+    with_error_context([] { hint_at_taken_spare_value(); }, write);
     if (version)
         parked.push_back({change, step, {{}, *version, parking.row, nullptr}, columns});
     return true;

@@ -103,6 +103,12 @@ class Writes:
         for write in self.on_cycles(rigid):
             self.seen.add("cycle refused")
             write.codes.add("23505")
+        if any(value is not None for value in self.park.values()):
+            immediate = [index for index in self.table.indexes if not index.deferrable]
+            cyclic = set(self.on_cycles(immediate))
+            if any(len(cyclic.intersection(self.awaited(write, immediate))) > 1
+                   for write in cyclic):
+                raise Unspecified("swaps that share a row")
 
     def awaited_relatives(self, write: Write) -> list[Write]:
         """A child waits for a new parent, and an old parent for its successor and its children."""

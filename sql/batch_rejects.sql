@@ -96,4 +96,21 @@ SELECT action FROM upsert_rows('t', '[{"id": 8}, {"id": 9, "parent": 1, "other":
                                max_rejects => -1);  -- inserted, rejected
 COMMIT;
 
+-- A value that does not convert costs its row alone, whatever code its type raises.
+CREATE EXTENSION ltree;
+CREATE EXTENSION hstore;
+CREATE TABLE odd (k int PRIMARY KEY, path ltree, words tsvector, attributes hstore);
+SELECT action, (regexp_match(concat(error->>'message', error->>'detail'), 'column "(\w+)"'))[1]
+FROM upsert_rows('odd', '[{"k": 1, "path": "a..b"}, {"k": 2, "words": "a:x"}, {"k": 3, "attributes": "a"},
+                          {"k": 4, "attributes": {"size": "L"}}, {"k": 5, "path": "a.b"}]', '{k}',
+                 max_rejects => -1);  -- rejected for path, words, attributes, attributes; inserted
+CREATE TABLE staged AS SELECT * FROM (VALUES (6, 'a..b'), (7, 'a.b')) v (k, path);
+SELECT action FROM upsert_from('odd', 'staged', '{k}', max_rejects => 1, order_by => 'k');  -- rejected, inserted
+
+-- Not so a lack of resources.
+CREATE FUNCTION no_room(int) RETURNS bool LANGUAGE plpgsql AS 'BEGIN RAISE out_of_memory; END';
+CREATE DOMAIN costly AS int CHECK (VALUE IS NULL OR no_room(VALUE));
+ALTER TABLE odd ADD cost costly;
+SELECT action FROM upsert_rows('odd', '[{"k": 8, "cost": 1}]', '{k}', max_rejects => -1);  -- 53200
+
 DROP SCHEMA batch_rejects CASCADE;

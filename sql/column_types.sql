@@ -111,4 +111,19 @@ SELECT type, try_key(type, a::jsonb, same::jsonb, other::jsonb) FROM (VALUES
   ('pair', '{"n": 1}', '{"n": 1}', '{}'), ('numrange', '"[1,2)"', '"[1.0,2)"', '"empty"'),
   ('cidr', '"10.0.0.0/8"', '"10/8"', '"10.0.0.0/9"')) cases (type, a, same, other);
 
+-- An array or a composite is the same value, however it came to be stored.
+CREATE TYPE growing AS (a int);
+CREATE TABLE stored (k int PRIMARY KEY, tags text[], p growing, ps growing[]);
+INSERT INTO stored VALUES (1, '{x,NULL}', ROW(1), ARRAY[ROW(1)::growing]);
+UPDATE stored SET tags[2] = 'y';
+ALTER TYPE growing ADD ATTRIBUTE b int;
+PREPARE put (jsonb) AS
+  SELECT coalesce(error->>'code', action)
+  FROM upsert_rows('stored', jsonb_build_array($1), '{k}', set_once => '{tags,p,ps}', max_rejects => 1);
+EXECUTE put('{"k": 1, "tags": ["x", "y"], "p": {"a": 1}, "ps": [{"a": 1}]}');  -- unchanged
+EXECUTE put('{"k": 1, "tags": ["x", null]}');  -- 23U02
+EXECUTE put('{"k": 1, "tags": "[0:1]={x,y}"}');  -- 23U02
+EXECUTE put('{"k": 1, "p": {"a": 1, "b": 2}}');  -- 23U02
+EXECUTE put('{"k": 1, "ps": [{"a": 2}]}');  -- 23U02
+
 DROP SCHEMA column_types CASCADE;

@@ -145,4 +145,13 @@ CREATE UNIQUE INDEX ON collated (a COLLATE "C");
 SELECT action FROM upsert_row('collated', '{"a": "x"}', '{a}');  -- inserted
 SELECT action FROM upsert_row('collated', '{"a": "x", "n": 1}', '{a}');  -- updated
 
+-- A row that its partial index leaves out lacks no value.
+\set VERBOSITY default
+\set SHOW_CONTEXT never
+CREATE TABLE partial (ext text, gone bool DEFAULT false);
+CREATE UNIQUE INDEX live ON partial (ext) WHERE NOT gone;
+SELECT action FROM upsert_row('partial', '{"ext": "a", "gone": true}', '{ext}');  -- names NOT gone
+SELECT action FROM upsert_row('partial', '{"gone": false}', '{ext}');  -- asks for a value
+\set VERBOSITY sqlstate
+
 DROP SCHEMA key_indexes CASCADE;

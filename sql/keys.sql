@@ -104,4 +104,16 @@ SELECT action FROM upsert_row('t', '{"a": 20, "d": 21}', '{a}');  -- updated
 SELECT action FROM upsert_row('t', '{"a": 22, "d": 21}', '{a}');  -- 23505
 ROLLBACK;
 
+-- A default can be volatile through a default argument, however deep.
+CREATE SEQUENCE numbers;
+CREATE FUNCTION label(prefix text, n bigint = nextval('numbers')) RETURNS text IMMUTABLE RETURN prefix || n;
+CREATE FUNCTION shout(what text = label('n'), mark text = '') RETURNS text IMMUTABLE RETURN upper(what) || mark;
+CREATE TABLE direct (k text PRIMARY KEY DEFAULT label('n'), v int);
+CREATE TABLE nested (k text PRIMARY KEY DEFAULT shout(mark => '!'), v int);
+SELECT action, id FROM upsert_row('direct', '{"v": 1}', '{k}');  -- inserted|n1
+SELECT action, id FROM upsert_rows('nested', '[{"v": 1}, {"v": 1}]', '{k}') ORDER BY id;  -- N2!, N3!
+-- Finding that out does not run a default that nobody needs.
+CREATE TABLE required (k int PRIMARY KEY DEFAULT 1 / 0);
+SELECT action FROM upsert_row('required', '{"k": 1}', '{k}');  -- inserted
+
 DROP SCHEMA keys CASCADE;

@@ -55,5 +55,18 @@ SELECT action, record->'part' FROM upsert_row('moving', '{"k": 1, "part": 2}', '
 SELECT action FROM upsert_rows('moving', '[{"k": 2, "part": 1}, {"k": 1, "code": "c"}]', '{k}');
                                                                              -- updated, updated
 SELECT tableoid::regclass, * FROM moving ORDER BY k;  -- moving_2|1|c|2, moving_1|2|b|1
+RESET article_upsert.locking;
+
+-- An index of a partitioned table becomes a key when its last partition is attached, at any depth.
+CREATE TABLE parted (region int, k int, code text, v int, PRIMARY KEY (region, k)) PARTITION BY LIST (region);
+CREATE TABLE middle PARTITION OF parted FOR VALUES IN (1) PARTITION BY LIST (region);
+CREATE TABLE leaf PARTITION OF middle FOR VALUES IN (1);
+CREATE UNIQUE INDEX parted_code ON ONLY parted (region, code);
+CREATE UNIQUE INDEX middle_code ON ONLY middle (region, code);
+CREATE UNIQUE INDEX leaf_code ON leaf (region, code);
+ALTER INDEX parted_code ATTACH PARTITION middle_code;
+SELECT action FROM upsert_row('parted', '{"region": 1, "k": 1, "code": "a"}', '{*}');  -- inserted
+ALTER INDEX middle_code ATTACH PARTITION leaf_code;
+SELECT action FROM upsert_row('parted', '{"region": 1, "k": 2, "code": "a", "v": 1}', '{*}');  -- updated
 
 DROP SCHEMA partitions CASCADE;

@@ -69,5 +69,22 @@ SELECT action FROM upsert_rows('t', '[{"k": 7, "loose": "x"}, {"k": 8, "loose": 
                                max_rejects => -1);  -- 0A000
 SET default_transaction_isolation = 'serializable';
 SELECT action FROM upsert_row('t', '{"k": 7, "loose": "new"}', '{loose}');  -- 0A000
+RESET default_transaction_isolation;
+RESET article_upsert.locking;
+
+-- Under the table lock a part of an index is a key like any other, unless the keys spell the index.
+\set VERBOSITY terse
+CREATE TABLE stock (k int, sku text, region text, v int, UNIQUE (k, sku, region));
+\set row '''{"k": 1, "sku": "a", "region": "eu"}'''
+SELECT action FROM upsert_row('stock', :row, '{"k,sku"}');  -- only a part
+SET article_upsert.locking = 'table';
+SELECT action FROM upsert_row('stock', :row, '{"k,sku"}');  -- inserted
+SELECT action FROM upsert_row('stock', '{"k": 1, "sku": "a", "region": "us"}', '{"k,sku"}');  -- updated
+SELECT action FROM upsert_row('stock', :row, '{k,sku}');  -- updated
+SELECT action FROM upsert_row('stock', :row, '{k,"k,sku,region"}');  -- unchanged
+SELECT action FROM upsert_row('stock', :row, '{"k,sku",region}');  -- only a part
+SELECT action FROM upsert_row('stock', :row, '{region,sku,k,v}');  -- only a part
+RESET article_upsert.locking;
+\set VERBOSITY sqlstate
 
 DROP SCHEMA table_lock CASCADE;

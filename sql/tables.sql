@@ -91,4 +91,25 @@ SELECT action FROM upsert_row('parents', '{"id": 1}', '{id}');  -- unchanged
 CREATE TABLE heirs () INHERITS (parents);
 SELECT action FROM upsert_row('parents', '{"id": 1}', '{id}');  -- 0A000
 
+-- The heap works under any name.
+CREATE ACCESS METHOD also_heap TYPE TABLE HANDLER heap_tableam_handler;
+CREATE TABLE stored (k int PRIMARY KEY, v int) USING also_heap;
+SELECT action FROM upsert_rows('stored', '[{"k": 1}, {"k": 1, "v": 1}]', '{k}');  -- inserted, updated
+DROP ACCESS METHOD also_heap CASCADE;
+
+-- A stand-in for TimescaleDB's list of hypertables, which counts only if a superuser owns it.
+\set VERBOSITY terse
+CREATE SCHEMA _timescaledb_catalog CREATE TABLE hypertable (id int, schema_name name, table_name name);
+INSERT INTO _timescaledb_catalog.hypertable VALUES (1, 'tables', 'readings'), (2, 'other', 'plain');
+CREATE TABLE readings (k int PRIMARY KEY);
+CREATE TABLE plain (k int PRIMARY KEY);
+SELECT action FROM upsert_row('readings', '{"k": 1}', '{k}');  -- it is a hypertable
+SELECT action FROM upsert_row('plain', '{"k": 1}', '{k}');  -- inserted
+CREATE ROLE regress_not_timescale;
+ALTER TABLE _timescaledb_catalog.hypertable OWNER TO regress_not_timescale;
+SELECT action FROM upsert_row('readings', '{"k": 1}', '{k}');  -- inserted
+\set VERBOSITY sqlstate
+DROP SCHEMA _timescaledb_catalog CASCADE;
+DROP ROLE regress_not_timescale;
+
 DROP SCHEMA tables CASCADE;

@@ -122,4 +122,19 @@ CREATE TABLE source AS SELECT generate_series(1, 2) AS k;
 CREATE OR REPLACE TRIGGER run AFTER INSERT ON victim EXECUTE FUNCTION run('TRUNCATE source');
 SELECT action FROM upsert_from('victim', 'source', '{k}');  -- 55006
 
+-- A trigger that overwrites the version makes later events stale. Each call says so once.
+\set VERBOSITY default
+\set SHOW_CONTEXT never
+CREATE TABLE events (k int PRIMARY KEY, v int, updated_at timestamptz);
+CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.updated_at := now(); RETURN NEW; END';
+CREATE TRIGGER stamp BEFORE UPDATE ON events FOR EACH ROW EXECUTE FUNCTION stamp();
+PREPARE apply (jsonb) AS SELECT action FROM upsert_rows('events', $1, '{k}', version => 'updated_at');
+EXECUTE apply('[{"k": 1, "updated_at": "2020-01-01"}, {"k": 2, "updated_at": "2020-01-01"},
+                {"k": 3, "updated_at": "2020-01-01"}]');  -- inserted three times, no warning
+EXECUTE apply('[{"k": 1, "updated_at": "2020-01-02"}, {"k": 2, "updated_at": "2020-01-02"},
+                {"k": 1, "updated_at": "2020-01-03"}]');  -- WARNING; updated, updated, stale
+SELECT action FROM upsert_row('events', '{"k": 3, "updated_at": "2020-01-02"}', '{k}',
+                              version => 'updated_at', return_columns => '{}');  -- WARNING; updated
+\set VERBOSITY sqlstate
+
 DROP SCHEMA triggers CASCADE;

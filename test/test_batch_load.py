@@ -5,9 +5,9 @@ from functools import partial
 from random import Random
 
 from stress import ledger, loads
-from stress.client import PATIENCE, together
 from stress.settings import scaled
 from support import Database, DatabaseTest, wait_until
+from support.client import PATIENCE, together
 
 
 class BatchLoadTest(DatabaseTest):

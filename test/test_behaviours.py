@@ -1,7 +1,8 @@
 """A batch equals single calls, whatever reads or writes the table on the way."""
 
-from stress import batches, behaviours
-from stress.lively_cases import Lively
+from models import behaviours
+from models.lively_cases import Lively
+from stress import batches
 from stress.settings import IS_USUAL_RUN, scaled
 from support import DatabaseTest
 

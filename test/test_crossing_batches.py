@@ -4,8 +4,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
-from stress.client import PATIENCE
 from support import DatabaseTest, wait_until
+from support.client import PATIENCE
 
 HALF = 17_000  # more than a chunk
 CALL = "SELECT count(*) FROM upsert_from('t', %s, '{k}', order_by => 'line')"

@@ -1,6 +1,7 @@
 """Concurrent calls on a few keys always have a serial order."""
 
-from stress import counters, history, operations, shapes
+from models import operations, shapes
+from stress import counters, history
 from stress.settings import scaled
 from support import DatabaseTest
 

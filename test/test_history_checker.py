@@ -2,11 +2,11 @@
 
 import unittest
 
+from models.linearizability import Step, explains
+from models.operations import Article, Operation
 from stress import history, recipes
-from stress.client import Reply
-from stress.linearizability import Step, explains
-from stress.operations import Article, Operation
 from support import Database
+from support.client import Reply
 
 # The check ends at the first violation, which comes within a few hundred calls.
 UNTIL_CAUGHT = 200_000

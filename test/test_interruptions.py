@@ -2,10 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from stress import interruptions, tripwires
-from stress.client import PATIENCE
+from models import tripwires
+from stress import interruptions
 from stress.settings import IS_USUAL_RUN, scaled
 from support import DatabaseTest, wait_until
+from support.client import PATIENCE
 
 CALL = """SELECT action FROM upsert_rows('u',
     '[{"k": 1, "code": "new"}, {"k": 7}, {"k": 8}, {"k": 9}, {"k": 1, "code": "x"}]', '{k}')"""

@@ -4,9 +4,9 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 from stress import memory
-from stress.client import PATIENCE
 from stress.settings import scaled
 from support import DatabaseTest, wait_until
+from support.client import PATIENCE
 
 ROWS = 40_000
 CALL = "SELECT count(*) FROM upsert_from('t', 'stage', '{k}', order_by => 'k', max_rejects => -1)"

@@ -1,6 +1,7 @@
 """One-row calls against a model, and batches against one-row calls."""
 
-from stress import batch_cases, batches, puzzles, single_calls, steps
+from models import batch_cases, puzzles, steps
+from stress import batches, single_calls
 from stress.settings import IS_USUAL_RUN, scaled
 from support import DatabaseTest
 

@@ -2,10 +2,10 @@
 
 import unittest
 
+from models.ddl_changes import CHANGES
+from models.upsert_arguments import UpsertArguments
 from stress import arguments, ddl, documents, faults, memory
-from stress.ddl_changes import CHANGES
 from stress.settings import scaled
-from stress.upsert_arguments import UpsertArguments
 from support import DatabaseTest
 
 

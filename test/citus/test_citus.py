@@ -9,9 +9,10 @@ from functools import partial
 
 import psycopg
 from cluster import cluster
-from stress import history, operations, shapes
-from stress.client import together
+from models import operations, shapes
+from stress import history
 from support import DatabaseTest
+from support.client import together
 
 DISTRIBUTE = "SELECT create_distributed_table('{table}', 'tenant');"
 REPLICATE = "SELECT create_reference_table('{table}');"

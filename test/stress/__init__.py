@@ -1,1 +1,1 @@
-"""Seeded and concurrent checks. test/test_*.py run them briefly, and run.py at length."""
+"""Runs what is in models/ on a server: briefly from test/test_*.py, and at length from run.py."""

@@ -12,11 +12,12 @@ from typing import Any
 
 import psycopg
 
-from .batch_cases import Case
-from .client import json_literal, literal, must, scalar, send
+from models.batch_cases import Case
+from models.shrink import shrunk
+from models.tables import FIRST_DRAWN_ID
+from support.client import json_literal, literal, must, scalar, send
+
 from .settings import seeded
-from .shrink import shrunk
-from .tables import FIRST_DRAWN_ID
 
 # An error that is no row's fault ends the results, with the action "failed".
 ONE_BY_ONE = """

@@ -14,11 +14,12 @@ from typing import NamedTuple
 
 import psycopg
 
+from models.linearizability import Step
+from models.operations import Client, Maker, Operation
+from models.shapes import Shape
+from support.client import json_literal, must
+
 from . import history
-from .client import json_literal, must
-from .linearizability import Step
-from .operations import Client, Maker, Operation
-from .shapes import Shape
 
 DELETING = {"delete_when": {"op": "d"}}
 ADDING = {"hits": "add", "title": "insert_only"}

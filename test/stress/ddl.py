@@ -10,10 +10,10 @@ from functools import partial
 from random import Random
 
 import psycopg
+from models.ddl_changes import CHANGES, DEFINITION, NEW_EXTENSION, Change
 from support import Database
+from support.client import PATIENCE, Reply, json_literal, must, send, together
 
-from .client import PATIENCE, Reply, json_literal, must, send, together
-from .ddl_changes import CHANGES, DEFINITION, NEW_EXTENSION, Change
 from .settings import seeded
 
 CALLERS = 3

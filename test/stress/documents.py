@@ -2,8 +2,8 @@
 
 import psycopg
 
-from .client import must, scalar
-from .shapes import tables
+from models.shapes import tables
+from support.client import must, scalar
 
 MEMBER_BYTES = 1000
 

@@ -10,12 +10,12 @@ from random import Random
 
 import psycopg
 from psycopg.pq import ConnStatus
+from models.shapes import PLAIN
 from support import Database, Server, wait_until
+from support.client import Reply, must, scalar, send, together
 
 from . import ledger
-from .client import Reply, must, scalar, send, together
 from .settings import seeded
-from .shapes import PLAIN
 
 WRITERS = [ledger.batch] * 3 + [ledger.single_call] * 2 + [ledger.plain_update]
 SIGNALS_PER_CRASH = 10

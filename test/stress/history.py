@@ -18,12 +18,13 @@ from typing import NamedTuple
 
 import psycopg
 
-from . import operations as op
-from .client import PATIENCE, Reply, must, send, together
-from .linearizability import Step, explains
-from .operations import Article, Client, Maker, Operation
+from models import operations as op
+from models.linearizability import Step, explains
+from models.operations import Article, Client, Maker, Operation
+from models.shapes import PLAIN, Shape
+from support.client import PATIENCE, Reply, must, send, together
+
 from .settings import seeded
-from .shapes import PLAIN, Shape
 
 ISOLATION_LEVELS = ("read committed", "repeatable read", "serializable")
 

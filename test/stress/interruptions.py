@@ -14,14 +14,14 @@ from dataclasses import dataclass, replace
 from random import Random
 
 import psycopg
+from models import tripwires
+from models.batch_cases import Case
+from models.tripwires import FAULTS, Layout
 from support import Database, wait_until
+from support.client import PATIENCE, Reply, must, scalar, send
 
-from . import tripwires
-from .batch_cases import Case
 from .batches import comparable, effects_so_far, first_difference
-from .client import PATIENCE, Reply, must, scalar, send
 from .settings import seeded
-from .tripwires import FAULTS, Layout
 
 # Rows that one statement of this transaction wrote share these two system columns.
 WROTE_A_SET = """

@@ -9,7 +9,7 @@ from random import Random
 import psycopg
 from psycopg.pq import ConnStatus, TransactionStatus
 
-from .client import Reply, json_literal, must, send
+from support.client import Reply, json_literal, must, send
 
 ARGUMENTS = "'{external_key,slug}', merge => '{value}'"
 

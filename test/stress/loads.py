@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from random import Random
 
+from models.shapes import PLAIN
 from support import Database
+from support.client import PATIENCE, must, together
 
-from .client import PATIENCE, must, together
 from .ledger import Ledger, Writer, batch, plain_insert, plain_update, single_call
 from .settings import seeded
-from .shapes import PLAIN
 
 MIXED = [batch] * 4 + [single_call] * 2 + [plain_insert, plain_update]
 

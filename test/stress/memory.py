@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psycopg
 
-from .client import must, scalar, send
-from .shapes import tables
+from models.shapes import tables
+from support.client import must, scalar, send
 
 WARM_UP = 1000
 # Less than 16 bytes a call, the smallest allocation, from 16,384 calls on.

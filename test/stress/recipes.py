@@ -1,7 +1,8 @@
 """The usual handwritten upserts, under the extension's names. The history check must catch them."""
 
+from models import operations as op
+
 from . import counters
-from . import operations as op
 from .history import Mix
 
 ARTICLES = Mix([[op.upsert_article] * 4 + [op.delete_article]] * 8, may_deadlock=True)

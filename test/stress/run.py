@@ -13,12 +13,13 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
-from stress import (arguments, batch_cases, batches, behaviours, counters, ddl, documents, faults,
-                    history, interruptions, ledger, loads, memory, puzzles, shapes, single_calls,
-                    steps, streams, sync_loads, sync_sizes, sync_states, tripwires)
-from stress.lively_cases import Lively
+from models import batch_cases, behaviours, puzzles, shapes, steps, tripwires
+from models.lively_cases import Lively
+from models.upsert_arguments import UpsertArguments
+from stress import (arguments, batches, counters, ddl, documents, faults, history, interruptions,
+                    ledger, loads, memory, single_calls, streams, sync_loads, sync_sizes,
+                    sync_states)
 from stress.settings import SCALE, SEED, capped, scaled
-from stress.upsert_arguments import UpsertArguments
 from support import Database, Server
 
 MOST_JOBS = 4

@@ -7,13 +7,14 @@ from random import Random
 
 import psycopg
 
-from .client import must, scalar, send
-from .model import Model
-from .model_rules import Refusal
+from models.model import Model
+from models.model_rules import Refusal
+from models.shrink import shrunk
+from models.steps import Step, loaded
+from models.tables import FIRST_DRAWN_ID, Row, Table
+from support.client import must, scalar, send
+
 from .settings import seeded
-from .shrink import shrunk
-from .steps import Step, loaded
-from .tables import FIRST_DRAWN_ID, Row, Table
 
 SNAPSHOT = """
     SELECT (SELECT coalesce(jsonb_object_agg(tableoid || ctid::text, t), '{}') FROM t),

@@ -5,11 +5,11 @@ from functools import partial
 from random import Random
 
 import psycopg
+from models.tables import Row
 from support import Database
+from support.client import PATIENCE, json_literal, must, together
 
-from .client import PATIENCE, json_literal, must, together
 from .settings import seeded
-from .tables import Row
 
 TABLE = """DROP TABLE IF EXISTS replica;
     CREATE TABLE replica (id int PRIMARY KEY, name text, size int, lsn bigint, seq int, gone {})"""

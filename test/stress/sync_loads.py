@@ -9,8 +9,8 @@ from random import Random
 import psycopg
 
 from support import Database
+from support.client import PATIENCE, Reply, json_literal, literal, must, scalar, send, together
 
-from .client import PATIENCE, Reply, json_literal, literal, must, scalar, send, together
 from .settings import seeded
 
 GROUPS = (1, 2, 3)

@@ -8,8 +8,8 @@ from typing import Any
 import psycopg
 
 from support import Database
+from support.client import literal, must, scalar, send
 
-from .client import literal, must, scalar, send
 from .memory import MEMORY_LIMIT
 
 

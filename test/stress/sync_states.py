@@ -8,13 +8,14 @@ from typing import Any
 
 import psycopg
 
-from .client import PATIENCE, must, send
+from models.shrink import shrunk
+from models.sync_cases import Case, random_case
+from models.sync_model import Model, Result
+from models.sync_tables import COLUMNS, LONG_AGO, NOW, Row, random_table
+from models.sync_writes import Unspecified
+from support.client import PATIENCE, must, send
+
 from .settings import seeded
-from .shrink import shrunk
-from .sync_cases import Case, random_case
-from .sync_model import Model, Result
-from .sync_tables import COLUMNS, LONG_AGO, NOW, Row, random_table
-from .sync_writes import Unspecified
 
 CASES_PER_TABLE = 8
 FIRST_NEW_ID = 100_000

@@ -8,7 +8,13 @@ from typing import Any
 
 import psycopg
 
+from .paths import TOP
+
 PSQL = ("psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=on")
+
+# Whether databases get the plain-SQL edition in place of the extension.
+IS_PORTABLE = os.environ.get("ARTICLE_UPSERT_EDITION") == "portable"
+PORTABLE_SCRIPT = TOP / "article_upsert-portable.sql"
 
 
 class Database:
@@ -23,7 +29,9 @@ class Database:
         self._connections: list[psycopg.Connection] = []
         with connect(self.env, dbname="postgres") as admin:
             admin.execute(f"CREATE DATABASE {self.name}")
-        if extension:
+        if extension and IS_PORTABLE:
+            self.run(*PSQL, "--file", PORTABLE_SCRIPT)
+        elif extension:
             with connect(self.env) as connection:
                 connection.execute("CREATE EXTENSION article_upsert")
 

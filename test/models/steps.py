@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
+from support.client import json_literal
+
 from .calls import Call, RowSource, random_call
-from .client import json_literal
 from .forms import JSON_FORMS, Form
 from .model import Model, Outcome, listed
 from .tables import Row, Table, random_table

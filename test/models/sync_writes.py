@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from .sync_tables import (FAILS_CHECK, TRIGGER_RAISES, TRIGGER_SKIPS, UNDELETABLE, Index, Row,
-                          Table)
+from .sync_tables import FAILS_CHECK, TRIGGER_RAISES, TRIGGER_SKIPS, UNDELETABLE, Index, Row, Table
 
 
 class Unspecified(Exception):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
 
-from .client import json_literal, literal
+from support.client import json_literal, literal
 
 
 class Article(NamedTuple):

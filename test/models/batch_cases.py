@@ -4,9 +4,10 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import NamedTuple
 
+from support.client import json_literal, quoted
+
 from .behaviours import AUDITS, SUPPORT, SUPPORT_ROWS, Behaviour
 from .calls import Call, RowSource, random_call
-from .client import json_literal, quoted
 from .forms import JSON_FORMS, Form, values
 from .tables import KEY_COLUMNS, Row, Table, random_table
 from .upsert_calls import UpsertRowSource, random_upsert_call, with_rule_columns

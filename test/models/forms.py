@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from .client import json_literal, literal, quoted
+from support.client import json_literal, literal, quoted
+
 from .tables import Row
 
 # "unknown" is a bare literal.

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
 
+from support.client import json_literal, literal
+
 from .calls import BAD_VALUES, Call, RowSource, random_keys
-from .client import json_literal, literal
 from .forms import Form
 from .tables import KEY_COLUMNS, LOWEST_STOCK, Column, Row, Table
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
-from .client import literal, quoted
+from support.client import literal, quoted
 
 Row = dict[str, Any]
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from .client import json_literal, literal
+from support.client import json_literal, literal
+
 from .sync_tables import (BLANK, COLUMNS, FAILS_CHECK, LONG_AGO, TRIGGER_RAISES, TRIGGER_SKIPS,
                           UNDELETABLE, Row, Table)
 

@@ -3,8 +3,9 @@
 import json
 from typing import Any
 
+from support.client import literal, quoted
+
 from .arguments import KEYS, OTHER_RELATIONS, SCALARS, Arguments
-from .client import literal, quoted
 
 RULES = ["replace", "insert_only", "set_once", "merge", "merge_shallow", "touch", "add", "greatest",
          "least", "append", "union", "fill", "revision", "ignore"]

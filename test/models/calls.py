@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from .client import literal
+from support.client import literal
+
 from .forms import Form
 from .tables import FORBIDDEN_AMOUNT, KEY_COLUMNS, Column, Row, Table
 

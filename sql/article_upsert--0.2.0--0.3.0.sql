@@ -1,0 +1,1 @@
+\echo Use "ALTER EXTENSION article_upsert UPDATE" to load this file. \quit

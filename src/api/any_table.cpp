@@ -36,7 +36,7 @@ Decision upsert_raw_row(Call& call, const RawRow& row) {
     return upsert_one(call, RowReader(call.request, call.options).read(row, failed_column));
 }
 
-Value error_object(const Table& table, const Decision& decision, const RawRow* input) {
+NullableDatum error_object(const Table& table, const Decision& decision, const RawRow* input) {
     const ErrorData* error = decision.error;
     if (error == nullptr)
         return null_value;

@@ -39,6 +39,6 @@ void call_on_table(Oid table, const Options& options, FunctionRef<void(Call&)> b
 Decision upsert_raw_row(Call& call, const RawRow& row);
 
 // The column "error" for a rejected input. With "input" it holds that too.
-Value error_object(const Table& table, const Decision& decision, const RawRow* input);
+NullableDatum error_object(const Table& table, const Decision& decision, const RawRow* input);
 
 } // namespace article_upsert

@@ -80,7 +80,7 @@ const Request* resolve_school_configs(const Table& table) {
 }
 
 // The types are nearly always the same, and setting up a Conversion would then be all the work.
-Value convert(std::string_view column, Value value, Oid source, SqlType target) {
+NullableDatum convert(std::string_view column, NullableDatum value, Oid source, SqlType target) {
     if (source == target.type && target.typmod < 0 && !value.isnull)
         return value;
     return Conversion(column.data(), {source, -1}, target)(value);
@@ -105,7 +105,8 @@ Decision upsert_arguments(Call& call, std::initializer_list<Argued> fields) {
 }
 
 // NULL if a trigger cancelled the insert.
-Value result_column(const Table& table, const Decision& decision, const char* name, Oid type) {
+NullableDatum result_column(const Table& table, const Decision& decision, const char* name,
+                            Oid type) {
     if (decision.row.empty())
         return null_value;
     int column = find_column(table, name);
@@ -147,7 +148,7 @@ Datum upsert_article_either_key(PG_FUNCTION_ARGS) {
     Datum slug = required_argument(fcinfo, 1, "slug");
     Datum title = required_argument(fcinfo, 2, "title");
 
-    std::array<Value, article_result_types.size()> result = {};
+    std::array<NullableDatum, article_result_types.size()> result = {};
     auto resolve = [](const Table& table) { return resolve_articles(table); };
     run_call(articles.open(), {articles.name, resolve}, Options(), [&](Call& call) {
         Decision decision = upsert_arguments(
@@ -168,7 +169,7 @@ Datum merge_config_key(PG_FUNCTION_ARGS) {
     Datum patch = object_with(
         key, required_argument(fcinfo, 3, "value", "To store a JSON null, pass 'null'::jsonb."));
 
-    Value document = null_value;
+    NullableDatum document = null_value;
     auto resolve = [](const Table& table) { return resolve_school_configs(table); };
     run_call(school_configs.open(), {school_configs.name, resolve}, Options(), [&](Call& call) {
         Decision decision =

@@ -41,7 +41,7 @@ public:
     }
 
     HeapTuple pack(int64 position, const Decision& decision, const RawRow* /*unused*/) {
-        std::array<Value, result_columns.size()> values = {
+        std::array<NullableDatum, result_columns.size()> values = {
             value_of(Int64GetDatum(position)),
             value_of(CStringGetTextDatum(action_name(decision.action))),
             id(decision.row),
@@ -52,14 +52,14 @@ public:
     }
 
 private:
-    Value id(Row row) {
+    NullableDatum id(Row row) {
         if (row.empty() || id_column_ == no_column || row[id_column_].isnull)
             return null_value;
         return value_of(
             CStringGetTextDatum(OutputFunctionCall(&id_output_, row[id_column_].value)));
     }
 
-    Value record(Row row) {
+    NullableDatum record(Row row) {
         if (row.empty() || to_jsonb_ == nullptr)
             return null_value;
 

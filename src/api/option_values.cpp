@@ -169,7 +169,7 @@ void read_value(RowLimit& result, const Argument& argument) {
 
 void read_value(Names& result, const Argument& argument) {
     if (is_single_name(argument)) {
-        if (Value name = argument.fcinfo->args[argument.position]; !name.isnull)
+        if (NullableDatum name = argument.fcinfo->args[argument.position]; !name.isnull)
             result = make_array<const char*>(1, TextDatumGetCString(name.value));
         return;
     }

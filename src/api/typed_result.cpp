@@ -49,7 +49,7 @@ HeapTuple TypedPacker::pack(int64 position, const Decision& decision, const RawR
 }
 
 // Making a record fetches its toasted values, so those that nobody asked for must be left out.
-Value TypedPacker::shown(Row row) const {
+NullableDatum TypedPacker::shown(Row row) const {
     if (row.empty() || request_.returned.empty())
         return null_value;
     Row returned = make_null_row(row.size());
@@ -58,7 +58,7 @@ Value TypedPacker::shown(Row row) const {
     return value_of(make_record(request_.table.row_type, returned));
 }
 
-Value TypedPacker::old_row(const Decision& decision) const {
+NullableDatum TypedPacker::old_row(const Decision& decision) const {
     if (decision.match == nullptr || decision.match->next != nullptr)
         return null_value;
     switch (decision.action) {
@@ -76,7 +76,7 @@ Value TypedPacker::old_row(const Decision& decision) const {
     pg_unreachable();
 }
 
-Value TypedPacker::changed_columns(const Decision& decision) const {
+NullableDatum TypedPacker::changed_columns(const Decision& decision) const {
     const Table& table = request_.table;
     ColumnSet candidates = decision.written | request_.compared;
     std::span<Datum> names = make_array<Datum>(candidates.size());

@@ -17,9 +17,9 @@ public:
     HeapTuple pack(int64 position, const Decision& decision, const RawRow* input) const;
 
 private:
-    Value shown(Row row) const;
-    Value old_row(const Decision& decision) const;
-    Value changed_columns(const Decision& decision) const;
+    NullableDatum shown(Row row) const;
+    NullableDatum old_row(const Decision& decision) const;
+    NullableDatum changed_columns(const Decision& decision) const;
 
     const Request& request_;
     TupleDesc type_;

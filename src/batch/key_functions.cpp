@@ -33,7 +33,7 @@ KeyFunctions::KeyFunctions(const Request& request)
     }
 }
 
-uint32 KeyFunctions::hash_part(Value value, int part) const {
+uint32 KeyFunctions::hash_part(NullableDatum value, int part) const {
     PartFunctions& functions = parts_[part];
     if (value.isnull || !OidIsValid(functions.hash.fn_oid))
         return 0;
@@ -41,7 +41,7 @@ uint32 KeyFunctions::hash_part(Value value, int part) const {
         FunctionCall1Coll(&functions.hash, functions.part->collation, value.value));
 }
 
-int KeyFunctions::compare_parts(Value a, Value b, int part) const {
+int KeyFunctions::compare_parts(NullableDatum a, NullableDatum b, int part) const {
     return ApplySortComparator(a.value, a.isnull, b.value, b.isnull, &parts_[part].order);
 }
 
@@ -94,7 +94,7 @@ void KeyFunctions::sort(std::span<Sortable> entries) const {
         return sort_by_values(entries);
 
     int part = entries.front().leading_part;
-    std::span<Value> leading = make_null_row(entries.size());
+    std::span<NullableDatum> leading = make_null_row(entries.size());
     for (size_t i = 0; i < entries.size(); i++)
         if (entries[i].leading_part == part)
             leading[i] = entries[i].leading;

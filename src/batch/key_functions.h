@@ -11,7 +11,7 @@ public:
 
     // Equal values of a used key hash alike. Parts without a hash function are left out.
     uint64 hash(const SearchKeys& search, int key) const;
-    uint32 hash_part(Value value, int part) const;
+    uint32 hash_part(NullableDatum value, int part) const;
     bool hashes_all_parts() const { return hashes_all_parts_; }
 
     // Of the value that chooses the shard. Rows of a table without one are all alike.
@@ -22,7 +22,7 @@ public:
     // following the pointers to that value would cost more than comparing it.
     struct Sortable {
         const SearchKeys* search;
-        Value leading;
+        NullableDatum leading;
         int leading_part;
         uint32 number;     // the caller's
         uint64 prefix = 0; // see sort_prefix.h
@@ -41,7 +41,7 @@ private:
 
     void sort_by_values(std::span<Sortable> entries) const;
     int compare(const Sortable& a, const Sortable& b) const;
-    int compare_parts(Value a, Value b, int part) const;
+    int compare_parts(NullableDatum a, NullableDatum b, int part) const;
 
     std::span<const Key> keys_;
     int shard_part_;

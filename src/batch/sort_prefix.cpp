@@ -23,20 +23,20 @@ uint64 bytes_prefix(std::string_view bytes) {
     return prefix;
 }
 
-bool is_toasted(Value text) {
+bool is_toasted(NullableDatum text) {
     const char* pointer = DatumGetPointer(text.value);
     return VARATT_IS_EXTERNAL(pointer) || VARATT_IS_COMPRESSED(pointer);
 }
 
-std::string_view bytes_of(Value text) {
+std::string_view bytes_of(NullableDatum text) {
     char* pointer = DatumGetPointer(text.value);
     return {VARDATA_ANY(pointer), VARSIZE_ANY_EXHDR(pointer)};
 }
 
 // Keys often begin alike, as URLs do, so the bytes that all have in common are left out.
-void fill_text_prefixes(std::span<const Value> texts, std::span<uint64> prefixes) {
+void fill_text_prefixes(std::span<const NullableDatum> texts, std::span<uint64> prefixes) {
     std::string_view common = bytes_of(texts.front());
-    for (Value text : texts) {
+    for (NullableDatum text : texts) {
         CHECK_FOR_INTERRUPTS();
         if (std::string_view bytes = bytes_of(text); !bytes.starts_with(common))
             common = {
@@ -52,10 +52,10 @@ void fill_text_prefixes(std::span<const Value> texts, std::span<uint64> prefixes
 
 } // namespace
 
-std::span<uint64> sort_prefixes(const KeyPart& part, std::span<const Value> values) {
+std::span<uint64> sort_prefixes(const KeyPart& part, std::span<const NullableDatum> values) {
     std::span<uint64> prefixes = make_array<uint64>(values.size());
     if (values.empty() ||
-        std::any_of(values.begin(), values.end(), [](Value value) { return value.isnull; }))
+        std::any_of(values.begin(), values.end(), [](NullableDatum value) { return value.isnull; }))
         return prefixes;
 
     if (is_integer(part)) {

@@ -56,7 +56,7 @@ Conversion::Conversion(const char* column_name, SqlType source, SqlType target)
     }
 }
 
-Value Conversion::operator()(Value value) {
+NullableDatum Conversion::operator()(NullableDatum value) {
     // No later step checks a NULL against the column's domain.
     if (value.isnull)
         return read(nullptr);
@@ -79,7 +79,7 @@ Value Conversion::operator()(Value value) {
     pg_unreachable();
 }
 
-Value Conversion::read(char* text) {
+NullableDatum Conversion::read(char* text) {
     if (input_ == nullptr)
         input_ = in_context(context_, [&] { return make<TypeInput>(target_); });
     return (*input_)(text);

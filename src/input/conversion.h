@@ -14,7 +14,7 @@ public:
     Conversion(const char* column_name, SqlType source, SqlType target);
 
     // The result may be the value itself.
-    Value operator()(Value value);
+    NullableDatum operator()(NullableDatum value);
 
 private:
     enum class Method {
@@ -25,7 +25,7 @@ private:
         not_bytes
     };
 
-    Value read(char* text);
+    NullableDatum read(char* text);
 
     MemoryContext context_ = CurrentMemoryContext;
     const char* column_name_;

@@ -33,7 +33,7 @@ ColumnFilter read_filter(const Table& table, JsonbContainer* option, const char*
         // Rounded to the column's precision, a value could match what it does not equal.
         JsonConversion convert(name, {table.columns[column].base.type, -1});
 
-        Vector<Value> values;
+        Vector<NullableDatum> values;
         with_error_context([&] { errcontext("value for column \"%s\" in %s", name, option_name); },
                            [&] {
                                for_each_listed(listed, [&](const JsonbValue& value) {

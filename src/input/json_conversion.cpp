@@ -24,7 +24,7 @@ JsonConversion::JsonConversion(const char* column_name, SqlType target)
     : column_name_(column_name), target_(target), shape_(TypeShape::of(target.type)),
       input_(target) {}
 
-Value JsonConversion::operator()(const JsonbValue& value) {
+NullableDatum JsonConversion::operator()(const JsonbValue& value) {
     if (value.type == jbvNull)
         return input_(nullptr);
     if (target_.type == JSONBOID)
@@ -51,7 +51,7 @@ Value JsonConversion::operator()(const JsonbValue& value) {
 }
 
 // For an array of one dimension.
-Value JsonConversion::convert_elements(JsonbContainer* array) {
+NullableDatum JsonConversion::convert_elements(JsonbContainer* array) {
     if (element_ == nullptr)
         element_ = in_context(context_, [&] {
             return make<JsonConversion>(column_name_,
@@ -61,13 +61,13 @@ Value JsonConversion::convert_elements(JsonbContainer* array) {
     Oid type = element_->target_.type;
     ArrayBuildState* result = initArrayResult(type, CurrentMemoryContext, false);
     for_each_element(array, [&](const JsonbValue& element) {
-        Value value = (*element_)(element);
+        NullableDatum value = (*element_)(element);
         accumArrayResult(result, value.value, value.isnull, type, CurrentMemoryContext);
     });
     return value_of(makeArrayResult(result, CurrentMemoryContext));
 }
 
-Value JsonConversion::populate(const JsonbValue& value) {
+NullableDatum JsonConversion::populate(const JsonbValue& value) {
     if (populator_ == nullptr)
         populator_ = in_context(context_, [&] { return make<Populator>(column_name_, target_); });
 
@@ -80,7 +80,7 @@ Value JsonConversion::populate(const JsonbValue& value) {
     record.t_data = DatumGetHeapTupleHeader(populator_->function.call([&](FmgrInfo* function) {
         return FunctionCall2(function, populator_->blank_record, object.finish());
     }));
-    Value result = null_value;
+    NullableDatum result = null_value;
     result.value = heap_getattr(&record, 1, populator_->type, &result.isnull);
     return result;
 }

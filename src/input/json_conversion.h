@@ -13,13 +13,13 @@ public:
     JsonConversion(const char* column_name, SqlType target);
 
     // The value is a scalar or a packed container. The result is in the current memory context.
-    Value operator()(const JsonbValue& value);
+    NullableDatum operator()(const JsonbValue& value);
 
 private:
     struct Populator;
 
-    Value convert_elements(JsonbContainer* array);
-    Value populate(const JsonbValue& value);
+    NullableDatum convert_elements(JsonbContainer* array);
+    NullableDatum populate(const JsonbValue& value);
 
     MemoryContext context_ = CurrentMemoryContext;
     const char* column_name_;

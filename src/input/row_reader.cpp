@@ -34,8 +34,8 @@ public:
     MarkerField(const char* name, SqlType source)
         : type_(compared_as(getBaseType(source.type))), conversion_(name, source, {type_, -1}) {}
 
-    JsonbValue read(Value field) {
-        Value value = conversion_(field);
+    JsonbValue read(NullableDatum field) {
+        NullableDatum value = conversion_(field);
         if (value.isnull)
             return {};
         if (type_ == JSONBOID)

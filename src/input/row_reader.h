@@ -29,7 +29,7 @@ private:
     // A field that has a column, before its value is converted.
     union FieldValue {
         JsonbValue json;
-        Value typed;
+        NullableDatum typed;
     };
 
     // These fill fields_ and "given", and return whether the input deletes.

@@ -25,7 +25,7 @@ void StatefulFunction::forget_state() {
 TypeInput::TypeInput(SqlType type)
     : typmod_(type.typmod), function_(input_function(type.type, parameter_)) {}
 
-Value TypeInput::operator()(char* text) {
+NullableDatum TypeInput::operator()(char* text) {
     Datum value = function_.call(
         [&](FmgrInfo* input) { return InputFunctionCall(input, text, parameter_, typmod_); });
     return text == nullptr ? null_value : value_of(value);

@@ -33,7 +33,7 @@ public:
     explicit TypeInput(SqlType type);
 
     // A null pointer stands for NULL, which a domain may refuse.
-    Value operator()(char* text);
+    NullableDatum operator()(char* text);
 
 private:
     int32 typmod_;

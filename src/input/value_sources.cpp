@@ -71,7 +71,7 @@ public:
 private:
     std::span<const RawRow> read_rows() {
         size_t count = 0;
-        Value element = null_value;
+        NullableDatum element = null_value;
         while (count < rows_.size() && array_iterate(iterator_, &element.value, &element.isnull))
             rows_[count++] = element.isnull ? RawRow::of(JsonbValue{}) : read(element.value);
         return rows_.first(count);

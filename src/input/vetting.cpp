@@ -36,7 +36,8 @@ std::optional<Decimal> parse_decimal(char* text) {
 template <typename Visit>
 void for_each_non_null(Datum array, Visit visit) {
     ArrayIterator iterator = array_create_iterator(DatumGetArrayTypeP(array), 0, nullptr);
-    for (Value element = null_value; array_iterate(iterator, &element.value, &element.isnull);) {
+    for (NullableDatum element = null_value;
+         array_iterate(iterator, &element.value, &element.isnull);) {
         CHECK_FOR_INTERRUPTS();
         if (!element.isnull)
             visit(element.value);

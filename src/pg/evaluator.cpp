@@ -25,7 +25,7 @@ ExprState* Evaluator::compile(Expr* expression) {
     return state;
 }
 
-Value Evaluator::evaluate(Expr* expression, Row row) {
+NullableDatum Evaluator::evaluate(Expr* expression, Row row) {
     // After an error, a function's state may refer to what the rollback has released.
     if (std::exchange(is_running_, true) || states_ == nullptr)
         start_afresh();
@@ -38,7 +38,7 @@ Value Evaluator::evaluate(Expr* expression, Row row) {
     }
     ExecStoreVirtualTuple(slot);
 
-    Value result = null_value;
+    NullableDatum result = null_value;
     result.value = ExecEvalExpr(state, inputs_, &result.isnull);
     is_running_ = false;
     // The result may be a writable expanded object, or lie in a function's own memory.

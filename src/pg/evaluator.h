@@ -12,7 +12,7 @@ public:
     explicit Evaluator(TupleDesc row_type) : row_type_(row_type) {}
 
     // The result is in the current memory context. The row may be empty if no column is read.
-    Value evaluate(Expr* expression, Row row = {});
+    NullableDatum evaluate(Expr* expression, Row row = {});
 
 private:
     struct Compiled {

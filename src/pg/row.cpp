@@ -9,7 +9,7 @@ char* to_cstring(Datum value, Oid type) {
     return OidOutputFunctionCall(output, value);
 }
 
-HeapTuple form_tuple(TupleDesc type, std::span<const Value> values) {
+HeapTuple form_tuple(TupleDesc type, std::span<const NullableDatum> values) {
     Assert(values.size() <= MaxTupleAttributeNumber);
     std::array<Datum, MaxTupleAttributeNumber> datums;
     std::array<bool, MaxTupleAttributeNumber> nulls;
@@ -25,7 +25,7 @@ Row deform_tuple(TupleDesc type, HeapTupleData tuple) {
     std::array<bool, MaxTupleAttributeNumber> nulls;
     heap_deform_tuple(&tuple, type, datums.data(), nulls.data());
 
-    Row row(ContextAllocator<Value>().allocate(type->natts), type->natts);
+    Row row(ContextAllocator<NullableDatum>().allocate(type->natts), type->natts);
     for (size_t i = 0; i < row.size(); i++)
         row[i] = {datums[i], nulls[i]};
     return row;

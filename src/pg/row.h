@@ -5,23 +5,21 @@
 
 namespace article_upsert {
 
-using Value = NullableDatum;
+inline constexpr NullableDatum null_value = {.value = 0, .isnull = true};
 
-inline constexpr Value null_value = {.value = 0, .isnull = true};
-
-inline Value value_of(Datum datum) {
+inline NullableDatum value_of(Datum datum) {
     return {.value = datum, .isnull = false};
 }
 
 // A row of a table has a value for every attribute number, dropped ones too, counted from 0.
-using Row = std::span<Value>;
+using Row = std::span<NullableDatum>;
 
 inline Row make_null_row(size_t width) {
     return make_array(width, null_value);
 }
 
 inline Row copy_row(Row row) {
-    Row copy(ContextAllocator<Value>().allocate(row.size()), row.size());
+    Row copy(ContextAllocator<NullableDatum>().allocate(row.size()), row.size());
     std::copy(row.begin(), row.end(), copy.begin());
     return copy;
 }
@@ -40,12 +38,12 @@ struct Storage {
 
     static Storage of(Oid type);
 
-    Value copy(Value value) const {
+    NullableDatum copy(NullableDatum value) const {
         return value.isnull || by_value ? value : value_of(datumCopy(value.value, false, length));
     }
 
     // Whether both would be stored alike. This needs no equality operator, and trusts none.
-    bool same_image(Value a, Value b) const {
+    bool same_image(NullableDatum a, NullableDatum b) const {
         if (a.isnull || b.isnull)
             return a.isnull == b.isnull;
         return a.value == b.value || same_bytes(a.value, b.value);
@@ -57,7 +55,7 @@ private:
 
 char* to_cstring(Datum value, Oid type);
 
-HeapTuple form_tuple(TupleDesc type, std::span<const Value> values);
+HeapTuple form_tuple(TupleDesc type, std::span<const NullableDatum> values);
 
 Row deform_tuple(TupleDesc type, HeapTupleData tuple);
 
@@ -69,7 +67,7 @@ inline HeapTupleData tuple_of_record(HeapTupleHeader record) {
 }
 
 // The type must be a named or blessed one.
-inline Datum make_record(TupleDesc type, std::span<const Value> values) {
+inline Datum make_record(TupleDesc type, std::span<const NullableDatum> values) {
     return HeapTupleGetDatum(form_tuple(type, values));
 }
 

@@ -18,8 +18,8 @@ bool same_array(ArrayType* a, ArrayType* b) {
     Storage storage = Storage::of(ARR_ELEMTYPE(a));
     ArrayIterator in_a = array_create_iterator(a, 0, nullptr);
     ArrayIterator in_b = array_create_iterator(b, 0, nullptr);
-    Value from_a = null_value;
-    Value from_b = null_value;
+    NullableDatum from_a = null_value;
+    NullableDatum from_b = null_value;
     while (array_iterate(in_a, &from_a.value, &from_a.isnull) &&
            array_iterate(in_b, &from_b.value, &from_b.isnull)) {
         CHECK_FOR_INTERRUPTS();

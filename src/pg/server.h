@@ -123,11 +123,6 @@ extern "C" {
 #endif
 #endif
 
-// Outside the namespace, where 14's strVal finds the server's Value and not ours.
-inline const char* string_of_node(void* node) {
-    return strVal(node);
-}
-
 namespace article_upsert {
 
 inline constexpr bool partitions_can_generate_columns = PG_VERSION_NUM < 160000;

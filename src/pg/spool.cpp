@@ -8,7 +8,7 @@ constexpr size_t read_ahead_bytes = size_t{32} * 1024;
 
 } // namespace
 
-Spool::Offset Spool::append(std::string_view record) {
+Spool::ByteOffset Spool::append(std::string_view record) {
     Length length = record.size();
     size_t space = space_for(length);
     if (tail_.data == nullptr)
@@ -17,7 +17,7 @@ Spool::Offset Spool::append(std::string_view record) {
         flush();
     enlargeStringInfo(&tail_, static_cast<int>(space));
 
-    Offset offset = end();
+    ByteOffset offset = end();
     char* start = tail_.data + tail_.len;
     memset(start + space - MAXIMUM_ALIGNOF, 0, MAXIMUM_ALIGNOF);
     memcpy(start, &length, sizeof length);
@@ -44,13 +44,13 @@ void Spool::flush() {
 }
 
 // The server carries an offset beyond the end of the first segment over to the next ones.
-void Spool::seek(Offset offset) {
+void Spool::seek(ByteOffset offset) {
     if (BufFileSeek(file_, 0, offset, SEEK_SET) != 0)
         ereport(ERROR, errcode(ERRCODE_IO_ERROR), errmsg("could not seek in temporary file"));
 }
 
 // Fewer where the file ends, or the spool.
-std::span<char> Spool::bytes_at(Offset offset, size_t size) {
+std::span<char> Spool::bytes_at(ByteOffset offset, size_t size) {
     if (offset >= file_end_)
         return {tail_.data + (offset - file_end_), std::min<size_t>(size, end() - offset)};
 
@@ -62,13 +62,13 @@ std::span<char> Spool::bytes_at(Offset offset, size_t size) {
     return {bytes, size};
 }
 
-std::span<char> Spool::read(Offset offset) {
+std::span<char> Spool::read(ByteOffset offset) {
     Assert(offset < end());
     Length length = *reinterpret_cast<Length*>(bytes_at(offset, sizeof length).data());
-    return bytes_at(offset + static_cast<Offset>(sizeof length), length);
+    return bytes_at(offset + static_cast<ByteOffset>(sizeof length), length);
 }
 
-std::span<Spool::Record> Spool::read_next(Offset& offset) {
+std::span<Spool::Record> Spool::read_next(ByteOffset& offset) {
     if (offset == end())
         return {};
 
@@ -85,7 +85,7 @@ std::span<Spool::Record> Spool::read_next(Offset& offset) {
     std::span<Record> records(ContextAllocator<Record>().allocate(count), count);
     for (Record& record : records) {
         record = {offset, block.subspan(sizeof(Length), length_at(0))};
-        offset += static_cast<Offset>(space_for(record.bytes.size()));
+        offset += static_cast<ByteOffset>(space_for(record.bytes.size()));
         block = block.subspan(space_for(record.bytes.size()));
     }
     return records;

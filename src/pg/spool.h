@@ -8,13 +8,13 @@ namespace article_upsert {
 
 class Spool {
 public:
-    // Of a record. The first is at 0.
-    using Offset = int64;
+    // A record is known by the number of bytes that come before it.
+    using ByteOffset = int64;
 
     // Its bytes are MAXALIGNed. They last until the next append, and no longer than the memory
     // context in which they were read.
     struct Record {
-        Offset offset;
+        ByteOffset offset;
         std::span<char> bytes;
     };
 
@@ -22,12 +22,12 @@ public:
     // a subtransaction that was begun later.
     explicit Spool(size_t memory_limit) : memory_limit_(memory_limit) {}
 
-    Offset append(std::string_view record);
+    ByteOffset append(std::string_view record);
 
-    std::span<char> read(Offset offset);
+    std::span<char> read(ByteOffset offset);
 
     // The next few records from "offset", which it moves on. None at the end.
-    std::span<Record> read_next(Offset& offset);
+    std::span<Record> read_next(ByteOffset& offset);
 
     void close();
 
@@ -36,16 +36,16 @@ private:
 
     static size_t space_for(Length length) { return sizeof length + MAXALIGN(length); }
 
-    Offset end() const { return file_end_ + tail_.len; }
+    ByteOffset end() const { return file_end_ + tail_.len; }
     void flush();
-    void seek(Offset offset);
-    std::span<char> bytes_at(Offset offset, size_t size);
+    void seek(ByteOffset offset);
+    std::span<char> bytes_at(ByteOffset offset, size_t size);
 
     MemoryContext context_ = CurrentMemoryContext;
     ResourceOwner owner_ = CurrentResourceOwner;
     size_t memory_limit_;
     BufFile* file_ = nullptr;
-    Offset file_end_ = 0;
+    ByteOffset file_end_ = 0;
     StringInfoData tail_ = {}; // what comes after the file
 };
 

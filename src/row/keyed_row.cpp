@@ -33,7 +33,7 @@ Decision decide_without_match(Call& call, const KeyedRow& keyed) {
 
 KeyedRow make_keyed_row(Call& call, const InputRow& input) {
     check_input(call.request, call.evaluator, input);
-    Value routing =
+    NullableDatum routing =
         call.table.routing_column != no_column ? routing_value(call, input) : null_value;
     return {input, make_search_keys(call.request, call.evaluator, input), routing};
 }

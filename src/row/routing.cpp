@@ -4,11 +4,12 @@
 
 namespace article_upsert {
 
-Value routing_value(Call& call, const InputRow& input) {
+NullableDatum routing_value(Call& call, const InputRow& input) {
     const Table& table = call.table;
     const Key& key = call.request.keys().back();
-    Value value = value_in_new_row(call.request, call.evaluator, input,
-                                   key.parts[call.request.choice.routing_part - key.first_part]);
+    NullableDatum value =
+        value_in_new_row(call.request, call.evaluator, input,
+                         key.parts[call.request.choice.routing_part - key.first_part]);
     if (value.isnull)
         ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
                 errmsg("input has no value for distribution column \"%s\" of table \"%s\"",

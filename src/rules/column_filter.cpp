@@ -2,7 +2,7 @@
 
 namespace article_upsert {
 
-void ColumnFilter::require(const Table& table, int column, std::span<const Value> values) {
+void ColumnFilter::require(const Table& table, int column, std::span<const NullableDatum> values) {
     const Column& described = table.columns[column];
     FmgrInfo* equality = nullptr;
     if (Oid equals = lookup_type_cache(described.base.type, TYPECACHE_EQ_OPR)->eq_opr) {
@@ -13,7 +13,7 @@ void ColumnFilter::require(const Table& table, int column, std::span<const Value
     columns_.add(column);
 }
 
-bool ColumnFilter::Requirement::is_equal(Value a, Value b) const {
+bool ColumnFilter::Requirement::is_equal(NullableDatum a, NullableDatum b) const {
     if (a.isnull || b.isnull || equality == nullptr)
         return described->storage.same_image(a, b);
     return DatumGetBool(FunctionCall2Coll(equality, described->collation, a.value, b.value));
@@ -22,7 +22,7 @@ bool ColumnFilter::Requirement::is_equal(Value a, Value b) const {
 bool ColumnFilter::passes(Row row) const {
     for (const Requirement& required : requirements_) {
         CHECK_FOR_INTERRUPTS();
-        if (std::none_of(required.values.begin(), required.values.end(), [&](Value value) {
+        if (std::none_of(required.values.begin(), required.values.end(), [&](NullableDatum value) {
                 return required.is_equal(row[required.column], value);
             }))
             return false;

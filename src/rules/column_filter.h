@@ -8,7 +8,7 @@ namespace article_upsert {
 class ColumnFilter {
 public:
     // The values are of the column's base type. A NULL among them stands for IS NULL.
-    void require(const Table& table, int column, std::span<const Value> values);
+    void require(const Table& table, int column, std::span<const NullableDatum> values);
 
     const ColumnSet& columns() const { return columns_; }
 
@@ -19,9 +19,9 @@ private:
         int column;
         const Column* described;
         FmgrInfo* equality; // NULL if the type has none
-        std::span<const Value> values;
+        std::span<const NullableDatum> values;
 
-        bool is_equal(Value a, Value b) const;
+        bool is_equal(NullableDatum a, NullableDatum b) const;
     };
 
     Vector<Requirement> requirements_;

@@ -20,15 +20,15 @@ using enum RuleKind::Trait;
             errhint("Use the rule on %s, or choose another one for this column.", needed));
 }
 
-Value column_default(const RuleCall& call) {
+NullableDatum column_default(const RuleCall& call) {
     Expr* expression = call.column().default_value;
     return expression != nullptr ? call.evaluator.evaluate(expression) : null_value;
 }
 
 // For the rules in which a NULL on either side leaves the other.
 template <Datum (*combine)(const RuleCall&, Datum stored, Datum input)>
-Value unless_null(const RuleCall& call) {
-    Value stored = call.stored();
+NullableDatum unless_null(const RuleCall& call) {
+    NullableDatum stored = call.stored();
     if (stored.isnull || call.input.isnull)
         return stored.isnull ? call.input : stored;
     return value_of(combine(call, stored.value, call.input.value));
@@ -91,7 +91,7 @@ void check_patch(const RuleCall& call) {
 
 // The stored document, or for a new row the default. NULL for an empty one.
 Jsonb* document_to_patch(const RuleCall& call) {
-    Value document = call.match != nullptr ? call.stored() : column_default(call);
+    NullableDatum document = call.match != nullptr ? call.stored() : column_default(call);
     if (document.isnull)
         return nullptr;
     Jsonb* json = DatumGetJsonbP(document.value);
@@ -131,7 +131,7 @@ constexpr RuleKind merge_shallow_rule = merging_rule<merge_shallow>("merge_shall
 
 // touch
 
-Value input_or_now(const RuleCall& call) {
+NullableDatum input_or_now(const RuleCall& call) {
     if (!call.input.isnull)
         return call.input;
     if (call.rule.expression == nullptr)
@@ -251,7 +251,7 @@ void check_list(const RuleCall& call) {
                         call.rule.kind->name));
 }
 
-Value stored_list(const RuleCall& call) {
+NullableDatum stored_list(const RuleCall& call) {
     if (call.match == nullptr)
         return null_value;
     if (const char* other = what_list_is_instead(list_type(call), call.stored())) {
@@ -265,8 +265,8 @@ Value stored_list(const RuleCall& call) {
     return call.stored();
 }
 
-template <Value (*join)(ListType, Value stored, Value input)>
-Value joined(const RuleCall& call) {
+template <NullableDatum (*join)(ListType, NullableDatum stored, NullableDatum input)>
+NullableDatum joined(const RuleCall& call) {
     return join(list_type(call), stored_list(call), call.input);
 }
 
@@ -303,7 +303,7 @@ Datum small_integer(const RuleCall& call, int16 number) {
 }
 
 // A row that has none yet is at revision 0.
-Value stored_revision(const RuleCall& call) {
+NullableDatum stored_revision(const RuleCall& call) {
     return call.stored().isnull ? value_of(small_integer(call, 0)) : call.stored();
 }
 
@@ -317,7 +317,7 @@ bool is_other_revision(const RuleCall& call) {
     return !call.column().storage.same_image(stored_revision(call), call.input);
 }
 
-Value next_revision(const RuleCall& call) {
+NullableDatum next_revision(const RuleCall& call) {
     return value_of(
         OidFunctionCall2(call.rule.function, stored_revision(call).value, small_integer(call, 1)));
 }
@@ -340,7 +340,7 @@ constexpr std::array kinds = {
 
 } // namespace
 
-Value RuleCall::stored() const {
+NullableDatum RuleCall::stored() const {
     Assert(match != nullptr);
     return match->row[rule.column];
 }

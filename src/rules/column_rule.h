@@ -23,12 +23,12 @@ struct RuleCall {
     const Table& table;
     Evaluator& evaluator;
     const ColumnRule& rule;
-    Value input; // NULL if the input lacks the field
+    NullableDatum input; // NULL if the input lacks the field
     const Match* match;
 
     const Column& column() const { return table.columns[rule.column]; }
     const char* column_name() const { return table.column_name(rule.column); }
-    Value stored() const; // only if there is a match
+    NullableDatum stored() const; // only if there is a match
 };
 
 struct RuleKind {
@@ -56,8 +56,8 @@ struct RuleKind {
     void (*check_input)(const RuleCall&) = nullptr;    // whatever the table holds
     void (*check_stored)(const RuleCall&) = nullptr;
     bool (*is_stale)(const RuleCall&) = nullptr;
-    Value (*on_insert)(const RuleCall&) = nullptr;
-    Value (*on_update)(const RuleCall&) = nullptr;
+    NullableDatum (*on_insert)(const RuleCall&) = nullptr;
+    NullableDatum (*on_update)(const RuleCall&) = nullptr;
 
     bool has(Trait trait) const { return (traits & trait) == trait; }
 };

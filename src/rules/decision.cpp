@@ -82,14 +82,14 @@ private:
         return 0;
     }
 
-    void write(int column, Value value) {
+    void write(int column, NullableDatum value) {
         if (decision_.written.empty())
             decision_.row = copy_row(match_.row);
         decision_.written.add(column);
         decision_.row[column] = value;
     }
 
-    void write_if_different(int column, Value value) {
+    void write_if_different(int column, NullableDatum value) {
         if (!request_.table.columns[column].storage.same_image(match_.row[column], value))
             write(column, value);
     }
@@ -144,8 +144,8 @@ InputRow input_to_insert(const Request& request, Evaluator& evaluator, const Inp
     return marked;
 }
 
-Value value_on_insert(const Request& request, Evaluator& evaluator, const InputRow& input,
-                      int column) {
+NullableDatum value_on_insert(const Request& request, Evaluator& evaluator, const InputRow& input,
+                              int column) {
     if (!input.given->has(column) && !request.following_changes.has(column)) {
         Expr* expression = request.table.columns[column].default_value;
         return expression != nullptr ? evaluator.evaluate(expression) : null_value;

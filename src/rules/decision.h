@@ -64,8 +64,8 @@ inline bool may_insert(const Request& request, const InputRow& input) {
 InputRow input_to_insert(const Request& request, Evaluator& evaluator, const InputRow& input);
 
 // What an insert would put in a column that is not generated, its default included.
-Value value_on_insert(const Request& request, Evaluator& evaluator, const InputRow& input,
-                      int column);
+NullableDatum value_on_insert(const Request& request, Evaluator& evaluator, const InputRow& input,
+                              int column);
 
 // Takes the result of input_to_insert.
 Decision decide_insert(const Request& request, Evaluator& evaluator, const InputRow& input);

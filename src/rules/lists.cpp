@@ -5,12 +5,12 @@
 namespace article_upsert {
 namespace {
 
-bool is_absent(ListType type, Value list) {
+bool is_absent(ListType type, NullableDatum list) {
     return list.isnull ||
            (type.type == JSONBOID && json_value(DatumGetJsonbP(list.value)).type == jbvNull);
 }
 
-void add_elements(ListType type, Datum list, Vector<Value>& elements) {
+void add_elements(ListType type, Datum list, Vector<NullableDatum>& elements) {
     if (type.type == JSONBOID) {
         for_each_element(&DatumGetJsonbP(list)->root, [&](JsonbValue& element) {
             elements.push_back(value_of(JsonbPGetDatum(JsonbValueToJsonb(&element))));
@@ -18,22 +18,23 @@ void add_elements(ListType type, Datum list, Vector<Value>& elements) {
         return;
     }
     ArrayIterator iterator = array_create_iterator(DatumGetArrayTypeP(list), 0, nullptr);
-    for (Value element = null_value; array_iterate(iterator, &element.value, &element.isnull);)
+    for (NullableDatum element = null_value;
+         array_iterate(iterator, &element.value, &element.isnull);)
         elements.push_back(element);
 }
 
-Datum make_list(ListType type, std::span<const Value> elements) {
+Datum make_list(ListType type, std::span<const NullableDatum> elements) {
     if (type.type == JSONBOID) {
         JsonBuilder list;
         list.begin_array();
-        for (Value element : elements)
+        for (NullableDatum element : elements)
             list.element(json_value(DatumGetJsonbP(element.value)));
         list.end_array();
         return list.finish();
     }
     ArrayBuildState* list =
         initArrayResult(get_element_type(type.type), CurrentMemoryContext, false);
-    for (Value element : elements)
+    for (NullableDatum element : elements)
         accumArrayResult(list, element.value, element.isnull, list->element_type,
                          CurrentMemoryContext);
     return makeArrayResult(list, CurrentMemoryContext);
@@ -42,7 +43,7 @@ Datum make_list(ListType type, std::span<const Value> elements) {
 // Sorting finds the repeats, as not every type has a hash function.
 class RepeatFinder {
 public:
-    RepeatFinder(ListType type, std::span<const Value> elements)
+    RepeatFinder(ListType type, std::span<const NullableDatum> elements)
         : elements_(elements), collation_(type.collation) {
         fmgr_info(type.element_order, &order_);
     }
@@ -80,22 +81,22 @@ private:
         return order != 0 ? order : first - second;
     }
 
-    std::span<const Value> elements_;
+    std::span<const NullableDatum> elements_;
     Oid collation_;
     FmgrInfo order_ = {};
     MemoryContext scratch_ = make_small_context("article_upsert comparison");
 };
 
 // The elements of the input that unite_lists adds, as a list.
-Datum new_elements(ListType type, Value stored, Datum input) {
-    Vector<Value> all;
+Datum new_elements(ListType type, NullableDatum stored, Datum input) {
+    Vector<NullableDatum> all;
     if (!is_absent(type, stored))
         add_elements(type, stored.value, all);
     size_t first_of_input = all.size();
     add_elements(type, input, all);
 
     std::span<bool> repeats = RepeatFinder(type, elements(all)).find();
-    Vector<Value> added;
+    Vector<NullableDatum> added;
     for (size_t i = first_of_input; i < all.size(); i++)
         if (!repeats[i])
             added.push_back(all[i]);
@@ -114,7 +115,7 @@ Oid element_order(Oid type) {
     return lookup_type_cache(element, TYPECACHE_CMP_PROC)->cmp_proc;
 }
 
-const char* what_list_is_instead(ListType type, Value list) {
+const char* what_list_is_instead(ListType type, NullableDatum list) {
     if (list.isnull)
         return nullptr;
     if (type.type != JSONBOID)
@@ -125,7 +126,7 @@ const char* what_list_is_instead(ListType type, Value list) {
                : psprintf("a JSON %s", json_type_name(value));
 }
 
-Value append_lists(ListType type, Value stored, Value input) {
+NullableDatum append_lists(ListType type, NullableDatum stored, NullableDatum input) {
     if (is_absent(type, input))
         return stored;
     if (is_absent(type, stored))
@@ -134,14 +135,14 @@ Value append_lists(ListType type, Value stored, Value input) {
                                         stored.value, input.value));
 }
 
-Value unite_lists(ListType type, Value stored, Value input) {
+NullableDatum unite_lists(ListType type, NullableDatum stored, NullableDatum input) {
     if (is_absent(type, input))
         return stored;
 
     // A batch keeps what its rules allocate, and the elements are many small pieces.
     MemoryContext scratch = make_small_context("article_upsert union");
     Datum added = in_context(scratch, [&] { return new_elements(type, stored, input.value); });
-    Value united = append_lists(type, stored, value_of(datumCopy(added, false, -1)));
+    NullableDatum united = append_lists(type, stored, value_of(datumCopy(added, false, -1)));
     MemoryContextDelete(scratch);
     return united;
 }

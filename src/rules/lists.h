@@ -17,11 +17,11 @@ bool is_list_type(Oid type);
 Oid element_order(Oid type);
 
 // For a value that cannot be joined, such as "a JSON object". Otherwise NULL.
-const char* what_list_is_instead(ListType type, Value list);
+const char* what_list_is_instead(ListType type, NullableDatum list);
 
-Value append_lists(ListType type, Value stored, Value input);
+NullableDatum append_lists(ListType type, NullableDatum stored, NullableDatum input);
 
 // Appends the elements that are neither in the stored list nor earlier in the input.
-Value unite_lists(ListType type, Value stored, Value input);
+NullableDatum unite_lists(ListType type, NullableDatum stored, NullableDatum input);
 
 } // namespace article_upsert

@@ -5,7 +5,7 @@
 namespace article_upsert {
 namespace {
 
-void append_value(StringInfo list, Value value, Oid type, bool is_first) {
+void append_value(StringInfo list, NullableDatum value, Oid type, bool is_first) {
     appendStringInfo(list, "%s%s", is_first ? "" : ", ",
                      value.isnull ? "null" : to_cstring(value.value, type));
 }

@@ -15,8 +15,8 @@ struct VersionColumn {
 // The column that marks a row as deleted.
 struct SoftDelete {
     int column = no_column;
-    Expr* mark = nullptr;       // true, or now()
-    Value no_mark = null_value; // false, or NULL
+    Expr* mark = nullptr;               // true, or now()
+    NullableDatum no_mark = null_value; // false, or NULL
 
     bool is_used() const { return column != no_column; }
     bool is_marked(Row row) const {

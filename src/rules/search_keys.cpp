@@ -25,18 +25,18 @@ public:
                    .overlaps(among);
     }
 
-    Value part(const KeyPart& part) {
+    NullableDatum part(const KeyPart& part) {
         bool is_plain = part.column != no_column && is_given(part.column);
         return is_plain ? input_.row[part.column] : evaluate(part.expression);
     }
 
     bool satisfies(const Condition& condition) {
-        Value result = evaluate(condition.expression);
+        NullableDatum result = evaluate(condition.expression);
         return !result.isnull && DatumGetBool(result.value);
     }
 
 private:
-    Value evaluate(Expr* expression) {
+    NullableDatum evaluate(Expr* expression) {
         if (row_.empty())
             row_ = make_null_row(table_.width());
         for (int column : columns_read_by(expression) - known_) {
@@ -61,7 +61,7 @@ private:
 };
 
 // A batch hashes and compares a value many times, and must count its real size.
-Value detoasted(const KeyPart& part, Value value) {
+NullableDatum detoasted(const KeyPart& part, NullableDatum value) {
     return value.isnull || part.storage.length != -1
                ? value
                : value_of(PointerGetDatum(PG_DETOAST_DATUM_PACKED(value.value)));
@@ -71,7 +71,7 @@ Value detoasted(const KeyPart& part, Value value) {
 template <typename Compute>
 bool fill_parts(const Key& key, Row parts, Compute compute) {
     for (int number = key.first_part; const KeyPart& part : key.parts) {
-        Value value = parts[number++] = detoasted(part, compute(part));
+        NullableDatum value = parts[number++] = detoasted(part, compute(part));
         if (value.isnull && !key.nulls_not_distinct)
             return false;
     }
@@ -133,7 +133,7 @@ Row with_generated_columns(const Table& table, Evaluator& evaluator, const Key& 
     return whole;
 }
 
-Value part_of_row(Evaluator& evaluator, const KeyPart& part, Row row) {
+NullableDatum part_of_row(Evaluator& evaluator, const KeyPart& part, Row row) {
     return part.column != no_column ? row[part.column] : evaluator.evaluate(part.expression, row);
 }
 
@@ -163,8 +163,8 @@ bool entry_of_new_row(const Request& request, Evaluator& evaluator, const InputR
            fill_parts(key, parts, [&](const KeyPart& part) { return row.part(part); });
 }
 
-Value value_in_new_row(const Request& request, Evaluator& evaluator, const InputRow& input,
-                       const KeyPart& part) {
+NullableDatum value_in_new_row(const Request& request, Evaluator& evaluator, const InputRow& input,
+                               const KeyPart& part) {
     NewRow row(request, evaluator, input);
     return row.needs_volatile_default(columns_read_by(part.expression)) ? null_value
                                                                         : row.part(part);
@@ -231,7 +231,7 @@ bool entry_of_row(const Request& request, Evaluator& evaluator, const Key& key, 
                   Row parts) {
     row = with_generated_columns(request.table, evaluator, key, row);
     for (const Condition& condition : key.predicate)
-        if (Value holds = evaluator.evaluate(condition.expression, row);
+        if (NullableDatum holds = evaluator.evaluate(condition.expression, row);
             holds.isnull || !DatumGetBool(holds.value))
             return false;
     return fill_parts(key, parts,

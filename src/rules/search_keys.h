@@ -24,8 +24,8 @@ bool entry_of_new_row(const Request& request, Evaluator& evaluator, const InputR
                       const Key& key, Row parts);
 
 // What the part would be if the input were inserted. NULL if a volatile default decides that.
-Value value_in_new_row(const Request& request, Evaluator& evaluator, const InputRow& input,
-                       const KeyPart& part);
+NullableDatum value_in_new_row(const Request& request, Evaluator& evaluator, const InputRow& input,
+                               const KeyPart& part);
 
 // The parts of these keys that are NULL, as only those of NULLS NOT DISTINCT indexes can be.
 PartSet null_parts(const Request& request, const SearchKeys& search, const KeySet& keys);

@@ -116,12 +116,12 @@ Node* key_condition(ParseState* parser, const Key& key) {
 
 // The N of "matches.key_N" or "defaults.column_N".
 int number_in(const ColumnRef* reference) {
-    return pg_strtoint32(strchr(string_of_node(lsecond(reference->fields)), '_') + 1);
+    return pg_strtoint32(strchr(strVal(lsecond(reference->fields)), '_') + 1);
 }
 
 Node* resolve_column(ParseState* parser, ColumnRef* reference) {
     const Statement& statement = statement_of(parser);
-    std::string_view qualifier = string_of_node(linitial(reference->fields));
+    std::string_view qualifier = strVal(linitial(reference->fields));
     if (qualifier == "matches")
         return key_condition(parser, statement.keys[number_in(reference)]);
     if (qualifier == "defaults")

@@ -13,7 +13,7 @@ namespace {
 
 using Role = Field::Role;
 
-Value input_value(Field field, const Operands& operands, size_t position) {
+NullableDatum input_value(Field field, const Operands& operands, size_t position) {
     switch (field.role) {
     case Role::column:
         return operands.columns[field.index];
@@ -40,7 +40,7 @@ void bind_row(const Statement& statement, const Operands& operands, size_t posit
               ParamListInfo parameters) {
     ParamExternData* next = parameters->params + position * statement.inputs.size();
     for (Field field : statement.inputs) {
-        Value value = input_value(field, operands, position);
+        NullableDatum value = input_value(field, operands, position);
         *next++ = {value.value, value.isnull, PARAM_FLAG_CONST, field.type.type};
     }
 }
@@ -56,7 +56,7 @@ void bind_arrays(const Statement& statement, size_t count, FunctionRef<Operands(
         Oid type = field.type.type;
         ArrayBuildState* array = initArrayResult(type, CurrentMemoryContext, true);
         for (size_t position = 0; position < count; position++) {
-            Value value = input_value(field, rows[position], position);
+            NullableDatum value = input_value(field, rows[position], position);
             accumArrayResult(array, value.value, value.isnull, type, CurrentMemoryContext);
         }
         *next++ = {makeArrayResult(array, CurrentMemoryContext), false, PARAM_FLAG_CONST,
@@ -87,7 +87,7 @@ Tuplestorestate* store_inputs(const Prepared& prepared, const SetSlice& slice,
         }
         for (size_t row = 0, next = 0; row < rows; row++) {
             for (Field field : inputs) {
-                Value value = input_value(field, block[row], slice.position(first + row));
+                NullableDatum value = input_value(field, block[row], slice.position(first + row));
                 prefetch(value.value);
                 values[next] = value.value;
                 nulls[next++] = value.isnull;
@@ -100,7 +100,7 @@ Tuplestorestate* store_inputs(const Prepared& prepared, const SetSlice& slice,
     return store;
 }
 
-void store_output(const Statement& statement, Field field, Value value, Fetched& row) {
+void store_output(const Statement& statement, Field field, NullableDatum value, Fetched& row) {
     switch (field.role) {
     case Role::column:
         row.columns[field.index] = statement.kind.command == Command::scan

@@ -4,7 +4,7 @@ namespace article_upsert {
 namespace {
 
 // The inputs of a bucket that do not fit are left to the matching.
-constexpr Spool::Offset max_bucket_bytes = int64{32} * 1024 * 1024;
+constexpr Spool::ByteOffset max_bucket_bytes = int64{32} * 1024 * 1024;
 
 class BucketJoin {
 public:
@@ -15,7 +15,7 @@ public:
         load_inputs(bucket);
         build_table();
 
-        Spool::Offset offset = 0;
+        Spool::ByteOffset offset = 0;
         sync_.repeat([&] {
             std::span<Spool::Record> rows = stored_.buckets()[bucket].read_next(offset);
             probe_all(bucket, rows);
@@ -40,7 +40,7 @@ private:
 
     void load_inputs(int bucket) {
         Spool& inputs = feed_.buckets()[bucket];
-        Spool::Offset offset = 0;
+        Spool::ByteOffset offset = 0;
         auto load_some = [&](bool has_room) {
             CHECK_FOR_INTERRUPTS();
             std::span<Spool::Record> records = inputs.read_next(offset);

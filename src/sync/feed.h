@@ -65,7 +65,7 @@ private:
 
     // For the results of rejected inputs, if there can be any.
     Spool raw_rows_{Buckets::memory_limit};
-    GrowingArray<Spool::Offset> raw_offsets_;
+    GrowingArray<Spool::ByteOffset> raw_offsets_;
 };
 
 // The hash by which a row or an input goes into a bucket. Never 0.

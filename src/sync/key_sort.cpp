@@ -47,7 +47,7 @@ void KeySort::add(Row parts, int32 tag) {
 
     ExecClearTuple(entry_);
     for (size_t i = 0; i <= orders_.size(); i++) {
-        Value value =
+        NullableDatum value =
             i < orders_.size() ? parts[key_->first_part + i] : value_of(Int32GetDatum(tag));
         entry_->tts_values[i] = value.value;
         entry_->tts_isnull[i] = value.isnull;

@@ -62,7 +62,7 @@ void RecordWriter::put_row(const Table& table, Row row, const ColumnSet& columns
 }
 
 Row RecordReader::get_row(const Table& table, ColumnSet* columns) {
-    Row row(ContextAllocator<Value>().allocate(table.width()), table.width());
+    Row row(ContextAllocator<NullableDatum>().allocate(table.width()), table.width());
     const char* presences = skip(row.size());
 
     for (int column = 0; column < std::ssize(row); column++) {

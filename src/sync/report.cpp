@@ -49,7 +49,7 @@ void Report::emit(ResultEmitter emit) {
                           static_cast<long long>(rejects_),
                           static_cast<long long>(sync_.options.max_rejects.rows)));
 
-    for (Spool::Offset offset : offsets_) {
+    for (Spool::ByteOffset offset : offsets_) {
         if (offset == no_result)
             continue;
         CHECK_FOR_INTERRUPTS();

@@ -28,7 +28,7 @@ public:
     void close() { results_.close(); }
 
 private:
-    static constexpr Spool::Offset no_result = -1;
+    static constexpr Spool::ByteOffset no_result = -1;
 
     void store(int32 line, const Decision& decision);
 
@@ -36,7 +36,7 @@ private:
     Feed& feed_;
     ResultPacker pack_;
     Spool results_{Buckets::memory_limit};
-    GrowingArray<Spool::Offset> offsets_; // by line
+    GrowingArray<Spool::ByteOffset> offsets_; // by line
     MemoryContext packing_ = make_context("article_upsert result");
     int64 rejects_;
 };

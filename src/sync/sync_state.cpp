@@ -55,7 +55,7 @@ void SyncState::repeat(FunctionRef<bool()> visit) {
 }
 
 void SyncState::for_each_record(Spool& spool, FunctionRef<void(std::span<char>)> visit) {
-    Spool::Offset offset = 0;
+    Spool::ByteOffset offset = 0;
     repeat([&] {
         std::span<Spool::Record> records = spool.read_next(offset);
         for (const Spool::Record& record : records)

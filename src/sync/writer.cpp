@@ -16,8 +16,8 @@ bool has_key(const Step& step) {
 
 bool is_same_entry(const Key& key, Row a, Row b) {
     for (int number = key.first_part; const KeyPart& part : key.parts) {
-        Value from_a = a[number];
-        Value from_b = b[number++];
+        NullableDatum from_a = a[number];
+        NullableDatum from_b = b[number++];
         if (!part.storage.same_image(from_a, from_b) &&
             (from_a.isnull || from_b.isnull ||
              !DatumGetBool(OidFunctionCall2Coll(get_opcode(part.equality), part.collation,

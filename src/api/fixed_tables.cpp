@@ -117,14 +117,12 @@ NullableDatum result_column(const Table& table, const Decision& decision, const 
 TupleDesc article_result_type() {
     static TupleDesc blessed = nullptr;
     if (blessed == nullptr) {
-        TupleDesc type = in_context(TopMemoryContext, [] {
-            return CreateTemplateTupleDesc(static_cast<int>(article_result_types.size()));
-        });
+        Vector<AttributeDefinition> columns;
         for (size_t i = 0; i < article_result_types.size(); i++)
-            TupleDescInitEntry(type, static_cast<AttrNumber>(i + 1),
-                               i < article_results.size() ? article_results[i] : "action",
-                               article_result_types[i], -1, 0);
-        blessed = BlessTupleDesc(type);
+            columns.push_back({i < article_results.size() ? article_results[i] : "action",
+                               article_result_types[i]});
+        blessed = in_context(TopMemoryContext,
+                             [&] { return BlessTupleDesc(make_row_type(elements(columns))); });
     }
     return blessed;
 }

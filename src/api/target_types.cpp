@@ -1,5 +1,7 @@
 #include "api/target_types.h"
 
+#include "pg/hooks.h"
+
 namespace article_upsert {
 namespace {
 
@@ -11,7 +13,7 @@ bool& slot_of(uint32 hash) {
 }
 
 // After an overflow of the queue, which has the hash 0, the server resets its plans itself.
-void on_type_change(Datum /*unused*/, int /*cache*/, uint32 hash) {
+void on_type_change(int /*cache*/, uint32 hash) {
     if (std::exchange(slot_of(hash), false))
         ResetPlanCache();
 }
@@ -25,7 +27,7 @@ void watch_target_type(Oid type) {
 }
 
 void watch_target_types() {
-    CacheRegisterSyscacheCallback(TYPEOID, on_type_change, 0);
+    observe_syscache<on_type_change>(TYPEOID);
 }
 
 } // namespace article_upsert

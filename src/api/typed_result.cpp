@@ -6,7 +6,7 @@ namespace article_upsert {
 namespace {
 
 TupleDesc make_result_type() {
-    const std::array<std::pair<const char*, Oid>, 6> columns = {{
+    const std::array<AttributeDefinition, 6> columns = {{
         {"ord", INT8OID},
         {"action", TEXTOID},
         {"new", RECORDOID},
@@ -14,10 +14,7 @@ TupleDesc make_result_type() {
         {"changed", TEXTARRAYOID},
         {"error", JSONBOID},
     }};
-    TupleDesc type = CreateTemplateTupleDesc(static_cast<int>(columns.size()));
-    for (AttrNumber number = 1; auto [name, column_type] : columns)
-        TupleDescInitEntry(type, number++, name, column_type, -1, 0);
-    return type;
+    return make_row_type(columns);
 }
 
 } // namespace

@@ -60,10 +60,10 @@ void QueryWatch::on_executor_start(QueryDesc* query, int flags) {
 }
 
 void QueryWatch::on_executor_end(QueryDesc* query) {
-    const PlannedStmt& plan = *query->plannedstmt;
-    if (innermost != nullptr && plan.resultRelations != NIL && InNoForceRLSOperation() &&
+    Oid written = first_result_relation(*query->plannedstmt);
+    if (innermost != nullptr && OidIsValid(written) && InNoForceRLSOperation() &&
         query->estate->es_processed > 0) {
-        Oid root = partition_root(rt_fetch(linitial_int(plan.resultRelations), plan.rtable)->relid);
+        Oid root = partition_root(written);
         for (QueryWatch* watch = innermost; watch != nullptr; watch = watch->outer_)
             if (watch->target_root_ == root)
                 (query->operation == CMD_DELETE ? watch->cascades_.deleted

@@ -1,6 +1,7 @@
 #include "call/request_cache.h"
 
 #include "catalog/partition_tree.h"
+#include "pg/hooks.h"
 
 namespace article_upsert {
 namespace {
@@ -22,14 +23,14 @@ void apply(Invalidation invalidation, CachedRequest& entry) {
         partitions->doubt(invalidation.value);
 }
 
-void on_invalidation(Datum /*unused*/, int cache, uint32 value) {
+void on_invalidation(int cache, uint32 value) {
     recent_invalidations[invalidation_count++ % recent_invalidations.size()] = {cache, value};
     for (CachedRequest* entry = entries; entry != nullptr; entry = entry->next)
         apply({cache, value}, *entry);
 }
 
-void on_relcache_invalidation(Datum unused, Oid relation) {
-    on_invalidation(unused, Invalidation::relcache, relation);
+void on_relcache_invalidation(Datum /*unused*/, Oid relation) {
+    on_invalidation(Invalidation::relcache, relation);
 }
 
 void catch_up(CachedRequest& entry, uint64 first_missed) {
@@ -110,7 +111,7 @@ void trim_requests() {
 void watch_catalogs() {
     CacheRegisterRelcacheCallback(on_relcache_invalidation, 0);
     for (int cache : Dependencies::syscaches)
-        CacheRegisterSyscacheCallback(cache, on_invalidation, 0);
+        observe_syscache<on_invalidation>(cache);
 }
 
 } // namespace article_upsert

@@ -45,9 +45,7 @@ Conversion::Conversion(const char* column_name, SqlType source, SqlType target)
 
     if (cast_ != nullptr) {
         method_ = Method::cast;
-        TupleDesc type = CreateTemplateTupleDesc(1);
-        TupleDescInitEntry(type, 1, nullptr, source.type, source.typmod, 0);
-        evaluator_ = make<Evaluator>(type);
+        evaluator_ = make<Evaluator>(make_row_type({nullptr, source.type, source.typmod}));
     } else if (from_.kind == TypeShape::json) {
         method_ = Method::json;
         json_ = make<JsonConversion>(column_name, target);

@@ -9,13 +9,13 @@ namespace article_upsert {
 // jsonb_populate_record for a record of one column. For a whole row it would not say which value
 // is bad, and would check absent ones against their domains.
 struct JsonConversion::Populator {
-    TupleDesc type = CreateTemplateTupleDesc(1);
+    TupleDesc type;
     StatefulFunction function{
         polymorphic_function(F_JSONB_POPULATE_RECORD, RECORDOID, {RECORDOID, JSONBOID})};
     Datum blank_record = 0;
 
-    Populator(const char* name, SqlType column) {
-        TupleDescInitEntry(type, 1, name, column.type, column.typmod, 0);
+    Populator(const char* name, SqlType column)
+        : type(make_row_type({name, column.type, column.typmod})) {
         blank_record = make_record(BlessTupleDesc(type), {&null_value, 1});
     }
 };

@@ -88,9 +88,7 @@ bool is_number_but_no_date(char* text) {
 
 // Has the server split the literal of a composite into its fields, as C strings.
 Row split_record(char* literal, size_t width) {
-    TupleDesc type = CreateTemplateTupleDesc(static_cast<int>(width));
-    for (size_t i = 0; i < width; i++)
-        TupleDescInitEntry(type, static_cast<AttrNumber>(i + 1), "", CSTRINGOID, -1, 0);
+    TupleDesc type = make_row_type(make_array<AttributeDefinition>(width, {"", CSTRINGOID}));
     HeapTupleHeader record = DatumGetHeapTupleHeader(
         OidInputFunctionCall(F_RECORD_IN, literal, RECORDOID, BlessTupleDesc(type)->tdtypmod));
 

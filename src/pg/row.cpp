@@ -2,6 +2,13 @@
 
 namespace article_upsert {
 
+TupleDesc make_row_type(std::span<const AttributeDefinition> attributes) {
+    TupleDesc type = CreateTemplateTupleDesc(static_cast<int>(attributes.size()));
+    for (AttrNumber number = 1; const AttributeDefinition& attribute : attributes)
+        TupleDescInitEntry(type, number++, attribute.name, attribute.type, attribute.typmod, 0);
+    return type;
+}
+
 char* to_cstring(Datum value, Oid type) {
     Oid output = InvalidOid;
     bool is_varlena = false;

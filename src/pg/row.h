@@ -53,6 +53,19 @@ private:
     bool same_bytes(Datum a, Datum b) const;
 };
 
+struct AttributeDefinition {
+    const char* name; // may be NULL
+    Oid type;
+    int32 typmod = -1;
+};
+
+// Every descriptor that is not a copy of another is built here. It is not blessed.
+TupleDesc make_row_type(std::span<const AttributeDefinition> attributes);
+
+inline TupleDesc make_row_type(AttributeDefinition only_attribute) {
+    return make_row_type(std::span(&only_attribute, 1));
+}
+
 char* to_cstring(Datum value, Oid type);
 
 HeapTuple form_tuple(TupleDesc type, std::span<const NullableDatum> values);

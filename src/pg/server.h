@@ -24,6 +24,12 @@
 extern "C" {
 #include "postgres.h"
 
+// The extension hooks into the planner and the executor. A new major version can change how those
+// behave and still compile it, so it must pass the tests first.
+#if PG_VERSION_NUM < 140000 || PG_VERSION_NUM >= 190000
+#error "article_upsert supports PostgreSQL 14 to 18. Set PG_CONFIG to one of those versions."
+#endif
+
 #include "access/detoast.h"
 #include "access/genam.h"
 #include "access/htup_details.h"
@@ -107,10 +113,6 @@ extern "C" {
 #include "utils/varlena.h"
 }
 
-#if PG_VERSION_NUM < 140000
-#error "article_upsert needs PostgreSQL 14 or later"
-#endif
-
 // -DARTICLE_UPSERT_ASSERTS checks our assertions on a server that was built without its own.
 // Defining USE_ASSERT_CHECKING instead would change the layout of some of the server's structs.
 #if defined(ARTICLE_UPSERT_ASSERTS) && !defined(USE_ASSERT_CHECKING)
@@ -177,6 +179,14 @@ inline AclMode required_privileges([[maybe_unused]] const PlannedStmt& plan, Ran
 #else
     return entry.requiredPerms;
 #endif
+}
+
+// Returns the table that the plan writes, or its first partition that the plan writes, or
+// InvalidOid.
+inline Oid first_result_relation(const PlannedStmt& plan) {
+    return plan.resultRelations != NIL
+               ? rt_fetch(linitial_int(plan.resultRelations), plan.rtable)->relid
+               : InvalidOid;
 }
 
 inline bool holds_lock(const LOCKTAG& tag, LOCKMODE mode) {

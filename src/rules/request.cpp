@@ -236,13 +236,12 @@ void summarize_keys(Request& request) {
 }
 
 TupleDesc make_record_type(const Table& table, const ColumnSet& columns) {
-    TupleDesc type = CreateTemplateTupleDesc(columns.size());
-    for (AttrNumber number = 1; int column : columns) {
+    Vector<AttributeDefinition> attributes;
+    for (int column : columns) {
         const Column& described = table.columns[column];
-        TupleDescInitEntry(type, number++, described.name.data(), described.type, described.typmod,
-                           0);
+        attributes.push_back({described.name.data(), described.type, described.typmod});
     }
-    return BlessTupleDesc(type);
+    return BlessTupleDesc(make_row_type(elements(attributes)));
 }
 
 void resolve_results(Request& request, const RequestOptions& options) {

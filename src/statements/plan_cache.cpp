@@ -47,13 +47,11 @@ bool is_for(const Prepared& prepared, PartitionList partitions) {
 }
 
 TupleDesc make_set_type(const Statement& statement) {
-    TupleDesc type = CreateTemplateTupleDesc(static_cast<int>(statement.inputs.size()));
-    for (size_t i = 0; i < statement.inputs.size(); i++) {
-        SqlType input = statement.inputs[i].type;
-        TupleDescInitEntry(type, static_cast<AttrNumber>(i + 1), set_column_name(i), input.type,
-                           input.typmod, 0);
-    }
-    return type;
+    Vector<AttributeDefinition> attributes;
+    for (Field input : statement.inputs)
+        attributes.push_back(
+            {set_column_name(attributes.size()), input.type.type, input.type.typmod});
+    return make_row_type(elements(attributes));
 }
 
 } // namespace

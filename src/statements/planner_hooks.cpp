@@ -1,5 +1,6 @@
 #include "statements/planner_hooks.h"
 
+#include "pg/hooks.h"
 #include "pg/settings.h"
 #include "statements/access_paths.h"
 #include "statements/partition_pruning.h"
@@ -25,8 +26,6 @@ struct Planning {
 Execution* execution = nullptr;
 Planning* planning = nullptr;
 
-planner_hook_type next_planner = nullptr;
-get_relation_info_hook_type next_relation_info = nullptr;
 set_rel_pathlist_hook_type next_rel_pathlist = nullptr;
 ExecutorStart_hook_type next_executor_start = nullptr;
 
@@ -44,31 +43,30 @@ void restore_plan_cache_mode(Execution& current) {
     current.overrides_plan_cache_mode = false;
 }
 
-PlannedStmt* plan_with(Planning* guidance, Query* query, const char* text, int options,
-                       ParamListInfo parameters) {
+PlannedStmt* plan_with(Planning* guidance, FunctionRef<PlannedStmt*()> run_planner) {
     Planning* outer = std::exchange(planning, guidance);
     PlannedStmt* volatile plan = nullptr;
     PG_TRY();
-    { plan = next_planner(query, text, options, parameters); }
+    { plan = run_planner(); }
     PG_FINALLY();
     { planning = outer; }
     PG_END_TRY();
     return plan;
 }
 
-PlannedStmt* on_planner(Query* query, const char* text, int options, ParamListInfo parameters) {
+PlannedStmt* on_planner(const char* text, FunctionRef<PlannedStmt*()> run_planner) {
     if (execution == nullptr)
-        return next_planner(query, text, options, parameters);
+        return run_planner();
     Prepared& prepared = execution->prepared;
     if (text != prepared.source()->query_string)
-        return plan_with(nullptr, query, text, options, parameters);
+        return plan_with(nullptr, run_planner);
 
     Planning guidance = {prepared, PartitionPruning(elements(prepared.partitions))};
     PlannedStmt* plan = nullptr;
     prepared.depends_on_costs = false;
     restore_plan_cache_mode(*execution);
     with_settings({{"enable_tidscan", "on"}, {"enable_partition_pruning", "on"}}, [&] {
-        plan = plan_with(&guidance, query, text, options, parameters);
+        plan = plan_with(&guidance, run_planner);
         // Compiling would be done again for every row of a call.
         plan->jitFlags = PGJIT_NONE;
     });
@@ -84,9 +82,7 @@ bool is_target(PlannerInfo* root, const RelOptInfo* rel) {
            strcmp(entry->eref->aliasname, target_alias) == 0;
 }
 
-void on_relation_info(PlannerInfo* root, Oid relation, bool is_parent, RelOptInfo* rel) {
-    if (next_relation_info != nullptr)
-        next_relation_info(root, relation, is_parent, rel);
+void on_relation_info(PlannerInfo* root, RelOptInfo* rel) {
     if (is_target(root, rel))
         planning->pruning.on_relation_info(root, rel);
 }
@@ -110,9 +106,8 @@ void on_executor_start(QueryDesc* query, int flags) {
 } // namespace
 
 void install_planner_hooks() {
-    next_planner = planner_hook != nullptr ? planner_hook : standard_planner;
-    planner_hook = on_planner;
-    next_relation_info = std::exchange(get_relation_info_hook, on_relation_info);
+    wrap_planner(on_planner);
+    observe_planned_relations(on_relation_info);
     next_rel_pathlist = std::exchange(set_rel_pathlist_hook, on_rel_pathlist);
     next_executor_start =
         ExecutorStart_hook != nullptr ? ExecutorStart_hook : standard_ExecutorStart;

@@ -18,7 +18,9 @@ KeySort::KeySort(const Key& key, size_t sorts)
 
 void KeySort::begin() {
     int width = static_cast<int>(key_->parts.size());
-    TupleDesc type = CreateTemplateTupleDesc(width + 1);
+    // The tag comes after the parts.
+    std::span<AttributeDefinition> attributes =
+        make_array<AttributeDefinition>(width + 1, {nullptr, INT4OID});
     std::span<AttrNumber> numbers = make_array<AttrNumber>(width);
     std::span<Oid> operators = make_array<Oid>(width);
     std::span<Oid> collations = make_array<Oid>(width);
@@ -26,7 +28,7 @@ void KeySort::begin() {
 
     for (int i = 0; const KeyPart& part : key_->parts) {
         numbers[i] = static_cast<AttrNumber>(i + 1);
-        TupleDescInitEntry(type, numbers[i], nullptr, part.base.type, -1, 0);
+        attributes[i].type = part.base.type;
         operators[i] = get_opfamily_member(part.operator_family, part.operand_type,
                                            part.operand_type, BTLessStrategyNumber);
         orders_[i].ssup_cxt = context_;
@@ -34,8 +36,8 @@ void KeySort::begin() {
         PrepareSortSupportFromOrderingOp(operators[i], &orders_[i]);
         i++;
     }
-    TupleDescInitEntry(type, static_cast<AttrNumber>(width + 1), nullptr, INT4OID, -1, 0);
 
+    TupleDesc type = make_row_type(attributes);
     entry_ = MakeSingleTupleTableSlot(type, &TTSOpsMinimalTuple);
     sort_ = tuplesort_begin_heap(type, width, numbers.data(), operators.data(), collations.data(),
                                  make_array(width, false).data(), kilobytes_, nullptr, {});

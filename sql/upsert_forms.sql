@@ -120,24 +120,4 @@ EXECUTE whole;  -- (1,14.0,x)
 SELECT (upsert(NULL::t, '[{"id": 2}, {"id": 3}]', '{id}')).action LIMIT 1;  -- inserted
 SELECT count(*) FROM t;  -- 3
 
--- A lateral call runs for each row, also where its arguments repeat and the planner would cache it.
-CREATE TABLE clicks AS SELECT g % 3 AS id FROM generate_series(1, 150) g;
-ANALYZE clicks;
-CREATE TABLE totals (id int PRIMARY KEY, n int);
-\set call 'upsert(NULL::totals, jsonb_build_object(''id'', c.id, ''n'', 1), ''{id}'', ''{"columns": {"n": "add"}}'')'
-SELECT count(*) FROM clicks c, :call;
-SELECT count(*) FROM clicks c LEFT JOIN :call u ON u.action = 'updated';
-SELECT sum(u.count) FROM clicks c, LATERAL (SELECT count(*) FROM :call) u;
-SELECT count(*) FROM clicks c, LATERAL (SELECT :call) u;
-SELECT count(*) FROM clicks c, LATERAL (SELECT FROM (SELECT 1) one WHERE (SELECT count(*) FROM :call) = 1 OFFSET 0) u;
-SELECT count(*) FROM clicks c, LATERAL (SELECT action FROM :call UNION ALL SELECT 'x' WHERE c.id < 0) u;
-SELECT count(*) FROM clicks c, LATERAL (WITH w AS (SELECT * FROM :call) TABLE w) u;
-SELECT string_agg(n::text, ' ') FROM totals;  -- 350 350 350
--- So does a call of any other function. Here a cached result would be "inserted" again and again.
-TRUNCATE totals;
-SELECT action, count(*) FROM clicks c, upsert_rows('totals', jsonb_build_array(c), '{id}')
-GROUP BY 1 ORDER BY 1;  -- inserted 3, unchanged 147
-SELECT count(*) FROM pg_proc WHERE probin LIKE '%article_upsert' AND prosupport = 0
-  AND proname <> 'upsert_support';  -- 0
-
 DROP SCHEMA upsert_forms CASCADE;

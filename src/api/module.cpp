@@ -1,4 +1,5 @@
 // What the server runs when it loads the library.
+#include "api/planner_support.h"
 #include "api/target_types.h"
 #include "call/query_watch.h"
 #include "call/request_cache.h"
@@ -34,6 +35,7 @@ PGDLLEXPORT void _PG_init() {
     article_upsert::watch_catalogs();
     article_upsert::watch_target_types();
     article_upsert::install_planner_hooks();
+    article_upsert::install_support_hook();
     article_upsert::QueryWatch::install_hooks();
 }
 }

@@ -18,6 +18,7 @@ CREATE DOMAIN required AS int NOT NULL;
 CREATE DOMAIN known AS int CHECK (VALUE IS NOT NULL);
 CREATE TYPE event AS (gone int, id bigint, at timestamptz, body bytea);
 ALTER TYPE event DROP ATTRIBUTE gone;
+CREATE TYPE typed_event AS (id int, at int, body bytea);
 
 -- Sends a value to a column of the type, and returns what is stored, or the error. The value is
 -- a JSON field, or with from_sql an expression in a source.
@@ -72,6 +73,16 @@ SELECT type, value, result FROM (VALUES
   ('interval', '1700001215')) cases (type, value), send(type, value);
 SELECT result FROM send('date', '20260101', true);  -- 2026-01-01
 SELECT result FROM send('moment', 'to_timestamp(1700001215)', true);  -- 2023-11-14 22:33:35+00
+
+-- Of the numbers, only YYYYMMDD is a date, and none is a time of day: all 22008.
+SELECT type, value, result FROM (VALUES
+  ('date', '100101', false), ('timestamp', '2026.032', false), ('moments', '[100101]', false),
+  ('daterange', '[100101, 100102]', false), ('event', '{"at": 100101}', false), ('time', '1230', false),
+  ('timetz', '123000', false), ('time[]', '[1230]', false), ('date', '100101', true),
+  ('date[]', 'ARRAY[100101]', true), ('time', '1230.0', true), ('time', 'to_jsonb(1230)', true),
+  ('event', 'ROW(1, 100101, NULL::bytea)::typed_event', true))
+  cases (type, value, from_sql), send(type, value, from_sql);
+SELECT result FROM send('time', '"1230"');  -- 12:30:00
 
 -- As a version, such a number made every later event stale.
 CREATE TABLE versioned (k int PRIMARY KEY, at timestamptz);
@@ -138,10 +149,53 @@ SELECT result FROM send('int[]', 'jsonb ''[1, 2]''', true);  -- {1,2}
 SELECT result FROM send('tsvector', 'jsonb ''"a b"''', true);  -- 'a' 'b'
 SELECT result FROM send('text', 'jsonb ''"a b"''', true);  -- "a b", as in an INSERT
 
+-- A record goes into a composite by the names of its fields, at any depth. Positions count only if
+-- no name speaks against them.
+CREATE TYPE address AS (street text, city varchar(5));
+CREATE TYPE reversed AS (city text, street text);
+CREATE TYPE person AS (name text, home address);
+CREATE DOMAIN known_address AS address CHECK ((VALUE).city IS NOT NULL);
+CREATE TABLE homes (k int PRIMARY KEY, one address, many address[], owner person, known known_address DEFAULT '(,Rome)');
+CREATE FUNCTION send_record(field text, value text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  result text;
+BEGIN
+  EXECUTE format($query$SELECT (new).%1$I::text
+                        FROM upsert(NULL::homes, (SELECT q FROM (SELECT 1 AS k, %2$s AS %1$I) q), '{k}')$query$,
+                 field, replace(value, 'SWAPPED', $q$(SELECT r FROM (SELECT 'Oslo' AS city, 'Main' AS street) r)$q$))
+  INTO result;
+  RETURN result;
+EXCEPTION WHEN OTHERS THEN
+  RETURN SQLSTATE;
+END $$;
+-- Each of these has the street Main and the city Oslo.
+SELECT field, value, send_record(field, value) FROM (VALUES
+  ('one', 'SWAPPED'), ('known', 'SWAPPED'), ('one', $$('Oslo', 'Main')::reversed$$), ('one', $$ROW('Main', 'Oslo')$$),
+  ('one', $$(SELECT r FROM (SELECT 'Main' AS street, 'Oslo' AS town) r)$$),
+  ('many', 'ARRAY[SWAPPED, NULL]'), ('many', $$ARRAY[[('Oslo', 'Main')::reversed]]$$),
+  ('owner', $$(SELECT p FROM (SELECT SWAPPED AS home, 'Ann' AS name) p)$$)) cases (field, value);
+-- A missing field is NULL. The others are 22P02 twice, 22001 and 23514.
+SELECT field, value, send_record(field, value) FROM (VALUES
+  ('one', $$(SELECT r FROM (SELECT 'Oslo' AS city) r)$$),
+  ('one', $$(SELECT r FROM (SELECT 'Oslo' AS city, 'Main' AS road) r)$$), ('one', $$ROW('Main', 'Oslo', 'NO')$$),
+  ('one', $$('Springfield', 'Main')::reversed$$), ('known', $$(NULL, 'Main')::reversed$$)) cases (field, value);
+
+-- The text of an object or a list is no key: 22P02 in every form. Another column takes that text.
+CREATE TABLE invoices (id varchar(20), note text);
+CREATE UNIQUE INDEX ON invoices (lower(id));
+SELECT coalesce(error->>'code', new::text) FROM upsert(NULL::invoices,
+  '[{"id": {"id": "in_2"}}, {"id": ["in_2"]}, {"id": 2, "note": {"a": 1}}]', '{id}', '{"max_rejects": -1}');
+SELECT coalesce(error->>'code', new::text) FROM upsert(NULL::invoices,
+  ARRAY[(SELECT q FROM (SELECT jsonb '{"id": "in_2"}' AS id) q), (SELECT q FROM (SELECT json '[2]' AS id) q),
+        (SELECT q FROM (SELECT ARRAY['in_2'] AS id) q), (SELECT q FROM (SELECT ('a', 'b')::address AS id) q),
+        (SELECT q FROM (SELECT jsonb '3' AS id) q)], '{id}', '{"max_rejects": -1}');
+-- A sync cannot tell which row such an input means, so it deletes none.
+SELECT action FROM upsert_sync(NULL::invoices, '[{"id": 2}, {"id": {"id": 3}}]', '{id}', '{"max_rejects": -1}');  -- 22P02
+
 -- Each refusal names the column and says what to send.
 \pset fieldsep '\n  '
 SELECT result, message, hint FROM (VALUES
-  ('timestamptz', '1700001215', false), ('date', '{"$date": "2026-01-01"}', false),
+  ('timestamptz', '1700001215', false), ('time', '1230', false), ('date', '{"$date": "2026-01-01"}', false),
   ('bytea', '[1, 2]', false), ('bytea', '12', true), ('int', '12.5', false), ('int', '"1.000"', false),
   ('hstore', '{"size": "L"}', false), ('hstore[]', '[{}]', false),
   ('interval', '{"days": 1, "hours": 2}', false), ('tsvector', '["a", "b"]', false))

@@ -88,4 +88,44 @@ SELECT try('1,1.0', '{"within": "n"}');  -- deleted 2 => 1,1.0,abc 3,2,xyz
 SELECT try('3', '{"scope": {"c": "abcd"}}');  -- fails with 22001
 SELECT try('1', '{"scope": {"n": 1}}') LIKE '%deleted 2 => 1,1%,abc 3,2,xyz';  -- t
 
+-- A scope is taken exactly, or refused. A list or an object is no value of a column that holds
+-- neither, and nothing is rounded or cut to fit.
+DROP TABLE t;
+CREATE TYPE price AS (amount numeric(5, 1), currency text);
+CREATE DOMAIN whole AS numeric(5, 0);
+CREATE FUNCTION scope_of(type text, value jsonb) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  result text;
+BEGIN
+  EXECUTE format('CREATE TABLE t (id int PRIMARY KEY, p %s)', type);
+  EXECUTE $query$SELECT (new).p::text FROM upsert_sync(NULL::t, '{"id": 1}', '{id}', $1)$query$
+  INTO result USING jsonb_build_object('scope', jsonb_build_object('p', value));
+  DROP TABLE t;
+  RETURN result;
+EXCEPTION WHEN OTHERS THEN
+  RETURN SQLSTATE;
+END $$;
+SET datestyle = ISO;
+SET intervalstyle = postgres;
+SET lc_monetary = 'C';
+-- All of these are of class 22.
+SELECT type, value, scope_of(type, value::jsonb) FROM (VALUES
+  ('text', '["US", "CA"]'), ('text', '{"in": ["US"]}'), ('int', '[1, 2]'), ('text[]', '[{"a": 1}]'),
+  ('numeric(5,0)', '1.6'), ('numeric(5,0)', '"1.6"'), ('whole', '1.6'), ('int', '1.6'), ('real', '16777217'),
+  ('money', '1.005'), ('varchar(2)', '"US "'), ('"char"', '"US"'), ('name', to_jsonb(repeat('n', 64))::text),
+  ('date', '"2026-01-01T10:00"'), ('timestamp(0)', '"2026-01-01 10:00:00.6"'),
+  ('timestamp', '"2026-01-01 10:00:00.0000006"'), ('time(0)', '"10:00:00.6"'), ('interval day', '"36 hours"'),
+  ('whole[]', '[1, 1.6]'), ('numeric(5,0)[]', '"{1.6}"'), ('price', '{"amount": 1.66}'),
+  ('price', '"(1.66,EUR)"'), ('price', '{"amount": 1, "curency": "EUR"}')) cases (type, value);
+-- These lose nothing.
+SELECT type, value, scope_of(type, value::jsonb) FROM (VALUES
+  ('text[]', '["US", "CA"]'), ('jsonb', '["US", {"a": 1}]'), ('numeric(5,0)', '2.0'), ('numeric(5,2)', '1.6'),
+  ('real', '0.1'), ('money', '1.5'), ('char(3)', '"US"'), ('date', '"2026-01-01T00:00"'), ('date', '20260101'),
+  ('timestamp(0)', '"2026-01-01 10:00:00.000000000"'), ('whole[]', '[[1, null]]'), ('int4range', '"[1,2]"'),
+  ('price', '{"amount": 1.6}')) cases (type, value);
+\set VERBOSITY default
+CREATE TABLE t (id int PRIMARY KEY, country text, p numeric(5, 0));
+SELECT FROM upsert_sync(NULL::t, '[]', '{id}', '{"scope": {"country": ["US", "CA"]}}');
+SELECT FROM upsert_sync(NULL::t, '[]', '{id}', '{"scope": {"p": 1.6}}');
+
 DROP SCHEMA sync_scope CASCADE;

@@ -11,6 +11,7 @@ SET timezone = UTC;
 CREATE TABLE t (id int PRIMARY KEY, email text, hits int, name text, doc json, docs json[], at timestamptz, gone bool);
 CREATE UNIQUE INDEX ON t (lower(email)) WHERE hits > 0;
 CREATE VIEW v AS TABLE t;
+CREATE MATERIALIZED VIEW frozen AS TABLE t;
 CREATE TYPE pair AS (id int, name text);
 
 CREATE FUNCTION error_of(call text) RETURNS text LANGUAGE plpgsql AS $$
@@ -32,6 +33,7 @@ RETURN error_of(format($$upsert(NULL::t, '{"id": 1}', %L, %L)$$, keys, options))
 -- The target: 42809, except that the parser refuses a bare name with 42804.
 SELECT error_of($$upsert('t'::regclass, '{"id": 1}', '{id}')$$);
 SELECT error_of($$upsert(NULL::v, '{"id": 1}', '{id}')$$);
+SELECT error_of($$upsert(NULL::frozen, '{"id": 1}', '{id}')$$);
 SELECT error_of($$upsert(NULL::pair, '{"id": 1}', '{id}')$$);
 SELECT error_of($$upsert(NULL::t[], '{"id": 1}', '{id}')$$);
 SELECT error_of($$upsert('t', '{"id": 1}', '{id}')$$);
@@ -110,6 +112,22 @@ SELECT with_options('{"ties": "stale"}');
 SELECT with_options('{"soft_delete": "at", "version": "at"}');
 SELECT with_options('{"delete_when": {"id": 0}}');
 SELECT with_options('{"order_by": "id"}');
+
+-- A null in the only key: 22004. Only where the index could hold it does the hint say how.
+CREATE TABLE stock (sku text NOT NULL, size text, UNIQUE (sku, size));
+SELECT error_of($$upsert(NULL::stock, '{"sku": "a", "size": null}', '{"sku,size"}')$$);
+SELECT error_of($$upsert(NULL::stock, '{"sku": null, "size": null}', '{"sku,size"}')$$);
+
+-- If unknown fields are dropped, a field in rename that a typed source lacks gets a warning.
+CREATE TABLE staging AS SELECT 'a' AS sku, 'L' AS "Size";
+\set options '{"rename": {"sise": "size"}, "unknown_fields": "ignore", "insert": false}'
+SELECT action FROM upsert(NULL::stock, 'staging'::regclass, '{"sku,size"}', :'options');
+SELECT action FROM upsert(NULL::stock, (SELECT staging FROM staging), '{"sku,size"}', :'options');
+TRUNCATE staging;
+SELECT action FROM upsert_sync(NULL::stock, 'staging'::regclass, '{"sku,size"}', :'options');
+-- There is none if another of its spellings gives the column.
+SELECT action FROM upsert(NULL::stock, 'staging'::regclass, '{"sku,size"}',
+                          '{"rename": {"sise": "size", "Size": "size"}, "unknown_fields": "ignore"}');
 
 SELECT count(*) FROM t;  -- 0
 

@@ -128,6 +128,9 @@ SELECT apply('[{"k": 1, "log": [1], "set": [1, 1.0, {"a": 1}, [2]]}, {"k": 1, "l
                {"k": 2, "log": [1]}, {"k": 2, "set": [true]}]', '{"columns": {"log": "append", "set": "union"}}');
    -- inserted [1] and [1, {"a": 1}, [2]], updated [1, [1]] and [1, {"a": 1}, [2], 2], unchanged,
    -- 22023 three times, updated [true]
+-- A null adds nothing, so it does not matter that the row holds no list.
+UPDATE t SET set = '{"a": 1}' WHERE k = 2;
+SELECT apply('[{"k": 2, "log": null, "set": null}]', '{"columns": {"log": "append", "set": "union"}}');  -- unchanged
 DROP TABLE t;
 
 CREATE DOMAIN pair AS varchar(2)[] CHECK (cardinality(VALUE) <= 2);

@@ -33,7 +33,10 @@ void call_on_table(Oid table, const Options& options, FunctionRef<void(Call&)> b
 
 Decision upsert_raw_row(Call& call, const RawRow& row) {
     int failed_column = no_column;
-    return upsert_one(call, RowReader(call.request, call.options).read(row, failed_column));
+    RowReader reader(call.request, call.options);
+    if (row.form == RawRow::Form::tuple)
+        reader.check_type(row.tuple.type, "data");
+    return upsert_one(call, reader.read(row, failed_column));
 }
 
 NullableDatum error_object(const Table& table, const Decision& decision, const RawRow* input) {

@@ -41,6 +41,22 @@ Data from_json_text(text* json, bool is_validated) {
     return from_jsonb(RawRow::of(json).to_jsonb());
 }
 
+[[noreturn]] void report_wrong_target(Oid type, char kind) {
+    const char* relation = kind == RELKIND_VIEW            ? "view"
+                           : kind == RELKIND_MATVIEW       ? "materialized view"
+                           : kind == RELKIND_FOREIGN_TABLE ? "foreign table"
+                                                           : nullptr;
+    if (relation != nullptr)
+        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                errmsg("target %s is a %s", format_type_be(type), relation),
+                errhint("Name the plain or partitioned table that holds its rows."));
+    ereport(
+        ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+        errmsg("target is of type %s, which is not the row type of a table", format_type_be(type)),
+        errhint("Pass a value of the row type of a plain or partitioned table, such as "
+                "NULL::users."));
+}
+
 } // namespace
 
 Oid target_table(FunctionCallInfo fcinfo) {
@@ -48,11 +64,7 @@ Oid target_table(FunctionCallInfo fcinfo) {
     Oid table = get_typ_typrelid(type);
     char kind = OidIsValid(table) ? get_rel_relkind(table) : '\0';
     if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
-        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-                errmsg("target is of type %s, which is not the row type of a table",
-                       format_type_be(type)),
-                errhint("Pass a value of the row type of a plain or partitioned table, such as "
-                        "NULL::users."));
+        report_wrong_target(type, kind);
     watch_target_type(type);
     return table;
 }

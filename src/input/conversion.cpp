@@ -1,12 +1,13 @@
 #include "input/conversion.h"
 
+#include "input/record_conversion.h"
 #include "input/vetting.h"
 #include "pg/json.h"
 
 namespace article_upsert {
 namespace {
 
-// NULL if there is none. The expression reads the first column of a row.
+// Returns NULL if there is no cast. The expression reads the first column of a row.
 Expr* assignment_cast(SqlType source, SqlType target) {
     Var* value = makeVar(1, 1, source.type, source.typmod, get_typcollation(source.type), 0);
     Node* cast =
@@ -21,6 +22,11 @@ bool would_spell_bytes(const TypeShape& from, const TypeShape& to) {
     Oid source = to.kind == TypeShape::array ? from.innermost().type : from.type;
     return to.innermost().kind == TypeShape::bytes && source != UNKNOWNOID &&
            TypeCategory(source) != TYPCATEGORY_STRING;
+}
+
+bool holds_numbers(const TypeShape& shape) {
+    TypeShape::Kind kind = shape.innermost().kind;
+    return kind == TypeShape::integer || kind == TypeShape::fractional;
 }
 
 Jsonb* as_jsonb(Datum value, Oid type) {
@@ -39,8 +45,9 @@ Conversion::Conversion(const char* column_name, SqlType source, SqlType target)
     to_ = TypeShape::of(target.type);
 
     // The parser can cast a literal or an anonymous record only where it sees the expression.
-    constexpr std::array<Oid, 4> read_as_text = {TEXTOID, VARCHAROID, UNKNOWNOID, RECORDOID};
-    if (std::count(read_as_text.begin(), read_as_text.end(), from_.type) == 0)
+    constexpr std::array<Oid, 4> without_cast = {TEXTOID, VARCHAROID, UNKNOWNOID, RECORDOID};
+    if (std::count(without_cast.begin(), without_cast.end(), from_.type) == 0 &&
+        (from_.type != RECORDARRAYOID || !RecordConversion::applies(from_, to_)))
         cast_ = assignment_cast(source, target);
 
     if (cast_ != nullptr) {
@@ -49,6 +56,9 @@ Conversion::Conversion(const char* column_name, SqlType source, SqlType target)
     } else if (from_.kind == TypeShape::json) {
         method_ = Method::json;
         json_ = make<JsonConversion>(column_name, target);
+    } else if (RecordConversion::applies(from_, to_)) {
+        method_ = Method::record;
+        record_ = make<RecordConversion>(column_name, target);
     } else {
         method_ = would_spell_bytes(from_, to_) ? Method::not_bytes : Method::text;
     }
@@ -68,9 +78,12 @@ NullableDatum Conversion::operator()(NullableDatum value) {
             refuse_fractions(column_name_, value.value, from_);
         return evaluator_->evaluate(cast_, {&value, 1});
     case Method::text:
-        return read(vet_text(column_name_, to_cstring(value.value, from_.type), to_));
+        return read(
+            vet_text(column_name_, to_cstring(value.value, from_.type), to_, holds_numbers(from_)));
     case Method::json:
         return (*json_)(json_value(as_jsonb(value.value, from_.type)));
+    case Method::record:
+        return (*record_)(value.value);
     case Method::not_bytes:
         refuse_as_bytes(column_name_, from_.type);
     }

@@ -5,10 +5,12 @@
 
 namespace article_upsert {
 
+class RecordConversion;
+
 // Turns values of one type into another as an assignment would, but for what vetting.h corrects.
 // Text goes through the target's input function. So does the text of a type with no cast, except
-// that JSON is read as JSON. It lasts for one call, and keeps its state in the memory context in
-// which it was made.
+// that JSON is read as JSON, and a record field by field. It lasts for one call, and keeps its
+// state in the memory context in which it was made.
 class Conversion {
 public:
     Conversion(const char* column_name, SqlType source, SqlType target);
@@ -22,6 +24,7 @@ private:
         cast,
         text,
         json,
+        record,
         not_bytes
     };
 
@@ -37,6 +40,7 @@ private:
     Expr* cast_ = nullptr;
     Evaluator* evaluator_ = nullptr;
     JsonConversion* json_ = nullptr;
+    RecordConversion* record_ = nullptr;
     TypeInput* input_ = nullptr; // made on first use
 };
 

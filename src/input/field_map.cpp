@@ -114,6 +114,24 @@ bool FieldMap::is_ignored(std::string_view field) const {
            request_.ignored_fields.end();
 }
 
+bool FieldMap::drops_unknown_fields() const {
+    return request_.ignores_other_fields || options_.unknown_fields == UnknownFields::ignore;
+}
+
+void FieldMap::warn_of_unused_renames(const ColumnSet& given, const char* where) const {
+    if (!drops_unknown_fields())
+        return;
+    for_each_member(options_.rename, [&](std::string_view field, const JsonbValue& /*unused*/) {
+        int column = resolve(field, where).column;
+        if (column != no_column && !given.has(column))
+            ereport(WARNING,
+                    errmsg("option \"rename\" names field \"%s\", which %s lacks",
+                           pnstrdup(field.data(), field.size()), where),
+                    errdetail("No input gives column \"%s\".", request_.table.column_name(column)),
+                    errhint("Check its spelling. Names are case-sensitive."));
+    });
+}
+
 bool FieldMap::is_column(std::string_view field) const {
     return find_column(request_.table, renamed(field)) != no_column;
 }
@@ -129,8 +147,7 @@ FieldMap::Meaning FieldMap::resolve(std::string_view field, const char* where) c
 
     bool gives_order = std::find(options_.order_by.begin(), options_.order_by.end(), field) !=
                        options_.order_by.end();
-    if (!gives_order && !is_ignored(name) && !request_.ignores_other_fields &&
-        options_.unknown_fields == UnknownFields::error)
+    if (!gives_order && !is_ignored(name) && !drops_unknown_fields())
         require_column(request_.table, name, where);
     return {};
 }

@@ -24,6 +24,10 @@ public:
     // Whether resolve would make a column of it.
     bool is_column(std::string_view field) const;
 
+    // Takes the columns that all rows of a typed source give. If unknown fields are dropped, a
+    // misspelt field in "rename" would otherwise leave its column empty without a word.
+    void warn_of_unused_renames(const ColumnSet& given, const char* where) const;
+
     // An input deletes if it has this many fields for which marks_delete is true, and not 0.
     int marker_count() const { return static_cast<int>(markers_.size()); }
 
@@ -39,6 +43,7 @@ private:
     void check_new_name(std::string_view field, const JsonbValue& name) const;
     std::string_view renamed(std::string_view field) const;
     int find_marker(std::string_view field) const;
+    bool drops_unknown_fields() const;
     bool is_ignored(std::string_view field) const;
 
     const Request& request_;

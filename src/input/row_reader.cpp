@@ -1,6 +1,7 @@
 #include "input/row_reader.h"
 
 #include "catalog/names.h"
+#include "input/vetting.h"
 #include "pg/errors.h"
 #include "pg/json.h"
 
@@ -24,6 +25,24 @@ void add_once(const Table& table, ColumnSet& columns, int column) {
                 errmsg("two fields give a value for column \"%s\"", table.column_name(column)),
                 errhint("Leave one of them out, or rename it."));
     columns.add(column);
+}
+
+// A string column takes the text of any value. As a key, that of an object would find no row.
+void refuse_container_as_key(const char* column, const JsonbValue& value) {
+    if (value.type == jbvBinary)
+        refuse_as_key(column, psprintf("a JSON %s", json_type_name(value)));
+}
+
+void refuse_container_as_key(const char* column, NullableDatum value, Oid type) {
+    if (value.isnull || type == TEXTOID || type == VARCHAROID)
+        return;
+    Oid base = getBaseType(type);
+    if (base == JSONBOID || base == JSONOID)
+        refuse_container_as_key(column,
+                                json_value(DatumGetJsonbP(
+                                    Conversion(column, {base, -1}, {JSONBOID, -1})(value).value)));
+    else if (type_is_rowtype(base) || type_is_array(base))
+        refuse_as_key(column, type_is_array(base) ? "an array" : "a record");
 }
 
 } // namespace
@@ -64,6 +83,7 @@ struct RowReader::TupleLayout {
     TupleDesc type;
     std::span<FieldMap::Meaning> meanings; // by field
     std::span<Conversion*> conversions;    // by column
+    std::span<Oid> source_types;           // by column
     std::span<MarkerField*> markers;       // by marker
 };
 
@@ -73,7 +93,14 @@ RowReader::RowReader(const Request& request, const Options& options)
       json_conversions_(make_array<JsonConversion*>(table_.width())) {}
 
 void RowReader::check_type(TupleDesc type, const char* where) {
-    layout_of(type, where);
+    const TupleLayout& layout = layout_of(type, where);
+    if (options_.rename == nullptr)
+        return;
+    ColumnSet given;
+    for (int column : table_.live)
+        if (layout.conversions[column] != nullptr)
+            given.add(column);
+    map_.warn_of_unused_renames(given, where);
 }
 
 InputRow RowReader::read(const RawRow& raw, int& failed_column, const ColumnSet* wanted) {
@@ -96,6 +123,11 @@ InputRow RowReader::read(const RawRow& raw, int& failed_column, const ColumnSet*
     with_error_context(show_column, [&] {
         for (int column : *given) {
             failed_column = column;
+            if (request_.text_keys.has(column))
+                layout != nullptr
+                    ? refuse_container_as_key(table_.column_name(column), fields_[column].typed,
+                                              layout->source_types[column])
+                    : refuse_container_as_key(table_.column_name(column), fields_[column].json);
             input.row[column] = layout != nullptr
                                     ? (*layout->conversions[column])(fields_[column].typed)
                                     : json_conversion(column)(fields_[column].json);
@@ -180,9 +212,9 @@ const RowReader::TupleLayout* RowReader::make_layout(TupleDesc type, const char*
             errhint("Pass a row of a subquery: (SELECT q FROM (SELECT 1 AS id, 'x' AS name) "
                     "q)."));
 
-    auto* layout = make<TupleLayout>(type, make_array<FieldMap::Meaning>(type->natts),
-                                     make_array<Conversion*>(table_.width()),
-                                     make_array<MarkerField*>(map_.marker_count()));
+    auto* layout = make<TupleLayout>(
+        type, make_array<FieldMap::Meaning>(type->natts), make_array<Conversion*>(table_.width()),
+        make_array<Oid>(table_.width()), make_array<MarkerField*>(map_.marker_count()));
     ColumnSet columns;
     for (int field = 0; field < type->natts; field++) {
         Form_pg_attribute attribute = TupleDescAttr(type, field);
@@ -201,6 +233,7 @@ const RowReader::TupleLayout* RowReader::make_layout(TupleDesc type, const char*
         }
         if (column != no_column) {
             add_once(table_, columns, column);
+            layout->source_types[column] = source.type;
             layout->conversions[column] = make<Conversion>(table_.column_name(column), source,
                                                            request_.rules[column].input_type);
         }

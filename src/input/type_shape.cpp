@@ -35,6 +35,9 @@ TypeShape::Kind kind_of(Oid type) {
     case TIMESTAMPOID:
     case TIMESTAMPTZOID:
         return TypeShape::date;
+    case TIMEOID:
+    case TIMETZOID:
+        return TypeShape::time;
     case INTERVALOID:
         return TypeShape::interval;
     case BYTEAOID:
@@ -74,7 +77,7 @@ std::span<TypeShape> fields_of(Oid composite) {
         Form_pg_attribute attribute = TupleDescAttr(row_type, i);
         if (attribute->attisdropped)
             continue;
-        fields.push_back(TypeShape::of(attribute->atttypid));
+        fields.push_back(TypeShape::of(attribute->atttypid, attribute->atttypmod));
         fields.back().field_name = NameStr(attribute->attname);
     }
     return elements(fields);
@@ -82,21 +85,22 @@ std::span<TypeShape> fields_of(Oid composite) {
 
 } // namespace
 
-TypeShape TypeShape::of(Oid type) {
+TypeShape TypeShape::of(Oid type, int32 typmod) {
     check_stack_depth();
     CHECK_FOR_INTERRUPTS();
 
     TypeShape shape;
-    shape.type = getBaseType(type);
+    shape.type = getBaseTypeAndTypmod(type, &typmod);
+    shape.typmod = typmod;
     shape.kind = kind_of(shape.type);
     if (shape.kind == array)
-        shape.parts = make_array(1, of(get_element_type(shape.type)));
+        shape.parts = make_array(1, of(get_element_type(shape.type), typmod));
     else if (shape.kind == composite)
         shape.parts = fields_of(shape.type);
     else
         shape.needs_vetting = shape.kind != other && shape.kind != fractional && shape.kind != json;
 
-    shape.has_dates = shape.kind == date || shape.kind == date_range;
+    shape.has_dates = shape.kind == date || shape.kind == date_range || shape.kind == time;
     for (const TypeShape& part : shape.parts) {
         shape.has_dates |= part.has_dates;
         shape.needs_vetting |= part.needs_vetting;

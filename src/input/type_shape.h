@@ -14,6 +14,7 @@ struct TypeShape {
         money,
         date,       // or a timestamp
         date_range, // or a multirange, of dates or timestamps
+        time,       // of day, with or without a zone
         interval,
         bytes,
         json, // or jsonb
@@ -24,17 +25,18 @@ struct TypeShape {
     };
 
     Oid type = InvalidOid;
+    int32 typmod = -1;
     Kind kind = other;
     const char* field_name = nullptr; // if it is a field of a composite
     std::span<TypeShape> parts;       // an array's element, or a composite's fields
-    bool has_dates = false;           // at any depth
+    bool has_dates = false;           // or times, at any depth
     bool needs_vetting = false;       // it could misread a value, at any depth
 
-    static TypeShape of(Oid type);
+    static TypeShape of(Oid type, int32 typmod = -1);
 
     const TypeShape& element() const { return parts.front(); }
 
-    // The type itself, unless it is an array.
+    // Returns the type of the elements of an array, or else the type itself.
     const TypeShape& innermost() const { return kind == array ? element().innermost() : *this; }
 };
 

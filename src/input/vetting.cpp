@@ -99,27 +99,36 @@ Row split_record(char* literal, size_t width) {
     return fields;
 }
 
-void refuse_numbers_as_dates(const char* column, char* text, const TypeShape& target) {
+// Of the numbers, only YYYYMMDD is plainly a date. 100101 may as well be a count of days, and 1230
+// one of seconds.
+bool is_compact_date(char* number, const TypeShape& target) {
+    std::optional<Decimal> decimal = parse_decimal(number);
+    return target.kind != TypeShape::time && decimal && decimal->whole_digits == 8 &&
+           decimal->point == nullptr;
+}
+
+[[noreturn]] void refuse_number_as_date(const char* column, const TypeShape& target) {
+    ereport(ERROR, errcode(ERRCODE_DATETIME_FIELD_OVERFLOW),
+            errmsg("column \"%s\" cannot take a number as a date or time", column),
+            target.kind == TypeShape::time
+                ? errhint("Send a string such as \"12:30:00\".")
+                : errhint("Send a string such as \"2026-01-31T12:00:00Z\". In SQL, convert Unix "
+                          "time with to_timestamp(seconds) or to_timestamp(milliseconds / "
+                          "1000.0)."));
+}
+
+// "is_number" says that the caller sent the text as a number, or as an array of numbers.
+void refuse_numbers_as_dates(const char* column, char* text, const TypeShape& target,
+                             bool is_number) {
     if (!target.has_dates)
         return;
-
-    if (target.parts.empty()) {
-        if (has_long_number(text) || is_number_but_no_date(text))
-            ereport(
-                ERROR, errcode(ERRCODE_DATETIME_FIELD_OVERFLOW),
-                errmsg("column \"%s\" cannot take a number as a date or time", column),
-                errhint("Send a string such as \"2026-01-31T12:00:00Z\". In SQL, convert Unix "
-                        "time with to_timestamp(seconds) or to_timestamp(milliseconds / 1000.0)."));
-    } else if (target.kind == TypeShape::array) {
-        for_each_non_null(OidInputFunctionCall(F_ARRAY_IN, text, CSTRINGOID, -1), [&](Datum part) {
-            refuse_numbers_as_dates(column, DatumGetCString(part), target.element());
+    if (!target.parts.empty())
+        for_each_part_of_literal(text, target, [&](char* part, const TypeShape& shape) {
+            refuse_numbers_as_dates(column, part, shape, is_number);
         });
-    } else {
-        Row fields = split_record(text, target.parts.size());
-        for (size_t i = 0; i < fields.size(); i++)
-            if (!fields[i].isnull)
-                refuse_numbers_as_dates(column, DatumGetCString(fields[i].value), target.parts[i]);
-    }
+    else if (is_number ? !is_compact_date(text, target)
+                       : has_long_number(text) || is_number_but_no_date(text))
+        refuse_number_as_date(column, target);
 }
 
 // What to send instead, if the type would make nonsense of the text of this JSON value, which is
@@ -162,10 +171,10 @@ JsonbValue vet_fields(const char* column, JsonbContainer* object, const TypeShap
 
 } // namespace
 
-char* vet_text(const char* column, char* text, const TypeShape& target) {
+char* vet_text(const char* column, char* text, const TypeShape& target, bool is_number) {
     if (target.kind == TypeShape::integer)
         return integer_text(column, text, true);
-    refuse_numbers_as_dates(column, text, target);
+    refuse_numbers_as_dates(column, text, target, is_number);
     return text;
 }
 
@@ -193,8 +202,14 @@ JsonbValue vet_json(const char* column, const JsonbValue& value, const TypeShape
                 errmsg("column \"%s\" cannot take a JSON %s as %s", column, json_type_name(value),
                        format_type_be(target.type)),
                 errhint("%s", hint));
+    // The text of [20260101, 20260102] is that of a range.
+    if (target.kind == TypeShape::date_range && json_array(value) != nullptr)
+        for_each_element(value.val.binary.data, [&](const JsonbValue& bound) {
+            if (bound.type == jbvNumeric)
+                refuse_numbers_as_dates(column, text_of_json(bound), target, true);
+        });
     if (target.parts.empty())
-        refuse_numbers_as_dates(column, text_of_json(value), target);
+        refuse_numbers_as_dates(column, text_of_json(value), target, value.type == jbvNumeric);
     return value;
 }
 
@@ -221,6 +236,29 @@ void refuse_as_bytes(const char* column, Oid source) {
             errmsg("column \"%s\" cannot take a value of type %s as bytea", column,
                    format_type_be(source)),
             errhint(R"(Send bytea, or text in hex such as '\x0102'.)"));
+}
+
+void refuse_as_key(const char* column, const char* what) {
+    ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+            errmsg("column \"%s\" cannot take %s as the text of a key", column, what),
+            errhint("Send the one value inside it that identifies the row."));
+}
+
+bool is_decimal(char* text) {
+    return parse_decimal(text).has_value();
+}
+
+void for_each_part_of_literal(char* literal, const TypeShape& shape,
+                              FunctionRef<void(char* part, const TypeShape&)> visit) {
+    if (shape.kind == TypeShape::array) {
+        for_each_non_null(OidInputFunctionCall(F_ARRAY_IN, literal, CSTRINGOID, -1),
+                          [&](Datum part) { visit(DatumGetCString(part), shape.element()); });
+        return;
+    }
+    Row fields = split_record(literal, shape.parts.size());
+    for (size_t i = 0; i < fields.size(); i++)
+        if (!fields[i].isnull)
+            visit(DatumGetCString(fields[i].value), shape.parts[i]);
 }
 
 char* text_of_json(const JsonbValue& value) {

@@ -6,23 +6,36 @@
 #pragma once
 
 #include "input/type_shape.h"
+#include "pg/function_ref.h"
 #include "pg/json.h"
 
 namespace article_upsert {
 
-// Returns the text to give to the type's input function, which may be the same text.
-char* vet_text(const char* column, char* text, const TypeShape& target);
+// Returns the text to give to the type's input function, which may be the same text. "is_number"
+// says that it is the text of a number, or of an array of numbers.
+char* vet_text(const char* column, char* text, const TypeShape& target, bool is_number = false);
 
 // Returns the value to convert in its place. Containers are packed, in both.
 JsonbValue vet_json(const char* column, const JsonbValue& value, const TypeShape& target);
 
-// For a number, or an array of them, that is about to be cast to an integer type.
+// Checks a number, or an array of them, that is about to be cast to an integer type.
 void refuse_fractions(const char* column, Datum value, const TypeShape& source);
 
-// For a value that is neither binary nor a string.
+// Raises the error for a value that is neither binary nor a string.
 [[noreturn]] void refuse_as_bytes(const char* column, Oid source);
 
-// The text that stands for a JSON value. A string has no quotes.
+// Raises the error for a list or an object, whose text would be the key of a new row.
+[[noreturn]] void refuse_as_key(const char* column, const char* what);
+
+// Whether the text is one decimal number without an exponent, such as " -12.50".
+bool is_decimal(char* text);
+
+// Has the server split the literal of an array or a composite, and visits the parts that are not
+// NULL.
+void for_each_part_of_literal(char* literal, const TypeShape& shape,
+                              FunctionRef<void(char* part, const TypeShape&)> visit);
+
+// Returns the text that stands for a JSON value. A string has no quotes.
 char* text_of_json(const JsonbValue& value);
 
 // This is how the server tells whether a JSON array stands for an array of several dimensions.

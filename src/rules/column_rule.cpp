@@ -267,6 +267,9 @@ NullableDatum stored_list(const RuleCall& call) {
 
 template <NullableDatum (*join)(ListType, NullableDatum stored, NullableDatum input)>
 NullableDatum joined(const RuleCall& call) {
+    // With nothing to add, it does not matter whether the row holds a list.
+    if (call.match != nullptr && is_absent(list_type(call), call.input))
+        return call.stored();
     return join(list_type(call), stored_list(call), call.input);
 }
 

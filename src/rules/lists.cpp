@@ -5,11 +5,6 @@
 namespace article_upsert {
 namespace {
 
-bool is_absent(ListType type, NullableDatum list) {
-    return list.isnull ||
-           (type.type == JSONBOID && json_value(DatumGetJsonbP(list.value)).type == jbvNull);
-}
-
 void add_elements(ListType type, Datum list, Vector<NullableDatum>& elements) {
     if (type.type == JSONBOID) {
         for_each_element(&DatumGetJsonbP(list)->root, [&](JsonbValue& element) {
@@ -124,6 +119,11 @@ const char* what_list_is_instead(ListType type, NullableDatum list) {
     return json_array(value) != nullptr || value.type == jbvNull
                ? nullptr
                : psprintf("a JSON %s", json_type_name(value));
+}
+
+bool is_absent(ListType type, NullableDatum list) {
+    return list.isnull ||
+           (type.type == JSONBOID && json_value(DatumGetJsonbP(list.value)).type == jbvNull);
 }
 
 NullableDatum append_lists(ListType type, NullableDatum stored, NullableDatum input) {

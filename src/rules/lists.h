@@ -13,11 +13,14 @@ struct ListType {
 
 bool is_list_type(Oid type);
 
-// The B-tree comparison function of the type's elements, or InvalidOid.
+// Returns the B-tree comparison function of the type's elements, or InvalidOid.
 Oid element_order(Oid type);
 
-// For a value that cannot be joined, such as "a JSON object". Otherwise NULL.
+// Describes a value that cannot be joined, as in "a JSON object". Returns NULL for any other.
 const char* what_list_is_instead(ListType type, NullableDatum list);
+
+// Whether the value is SQL NULL or JSON null.
+bool is_absent(ListType type, NullableDatum list);
 
 NullableDatum append_lists(ListType type, NullableDatum stored, NullableDatum input);
 

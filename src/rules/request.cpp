@@ -221,6 +221,9 @@ void summarize_keys(Request& request) {
     request.identifying = table.primary_key;
     for (int number = 0; const Key& key : keys) {
         request.identifying |= key.reach;
+        for (int column : key.sources)
+            if (TypeCategory(table.columns[column].base.type) == TYPCATEGORY_STRING)
+                request.text_keys.add(column);
         if (key.finds_one_row)
             request.single_row_keys.add(number);
         if (!key.stops_races)

@@ -61,6 +61,7 @@ struct Request {
 
     // What follows from the keys.
     ColumnSet identifying = {};      // the primary key and all that keys read
+    ColumnSet text_keys = {};        // the string columns that make up the values of keys
     ColumnSet otherwise_unique = {}; // all that the other unique indexes read
     KeySet single_row_keys = {};     // see Key::finds_one_row
     KeySet unprotected_keys = {};    // see Key::stops_races

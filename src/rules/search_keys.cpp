@@ -107,7 +107,19 @@ bool asks_for_fresh_key(const Request& request, const InputRow& input, const New
     return is_fresh;
 }
 
-const char* unfindable_hint(const Request& request, const SearchKeys& search, NewRow& row) {
+// Whether the input gives a NULL that the key's index could be made to find.
+bool gives_storable_null(const Table& table, const Key& key, const InputRow& input) {
+    bool gives_null = false;
+    for (int column : key.sources) {
+        if (input.row[column].isnull && table.columns[column].not_null)
+            return false;
+        gives_null |= input.row[column].isnull && input.given->has(column);
+    }
+    return gives_null && OidIsValid(key.index) && !key.nulls_not_distinct;
+}
+
+const char* unfindable_hint(const Request& request, const InputRow& input, const SearchKeys& search,
+                            NewRow& row) {
     const Table& table = request.table;
     for (int number = 0; const Key& key : request.keys()) {
         if (search.unknown.has(number++))
@@ -121,6 +133,12 @@ const char* unfindable_hint(const Request& request, const SearchKeys& search, Ne
                                                    deparse_context_for(table.name, table.oid),
                                                    false, false));
     }
+    for (const Key& key : request.keys())
+        if (gives_storable_null(table, key, input))
+            return psprintf("Give a value for every column of at least one key. If a null should "
+                            "match a null, create index \"%s\" with NULLS NOT DISTINCT (PostgreSQL "
+                            "15 or later).",
+                            key.name);
     return "Give a value for every column of at least one key.";
 }
 
@@ -196,7 +214,7 @@ void require_findable(const Request& request, Evaluator& evaluator, const InputR
 void report_unfindable(const Request& request, Evaluator& evaluator, const InputRow& input,
                        const SearchKeys& search) {
     NewRow row(request, evaluator, input);
-    const char* hint = unfindable_hint(request, search, row);
+    const char* hint = unfindable_hint(request, input, search, row);
     StringInfo keys = makeStringInfo();
     for (const Key& key : request.keys())
         appendStringInfo(keys, "%s(%s)", keys->len > 0 ? ", " : "", key_label(request.table, key));

@@ -1,13 +1,15 @@
 #include "sync/scope.h"
 
 #include "catalog/names.h"
+#include "input/exactness.h"
 #include "input/json_conversion.h"
 #include "pg/errors.h"
 #include "pg/json.h"
 
 namespace article_upsert {
 
-ColumnValues read_column_values(const Table& table, JsonbContainer* option, const char* name) {
+ColumnValues read_column_values(const Table& table, JsonbContainer* option, const char* name,
+                                bool exactly) {
     ColumnValues values = {{}, make_null_row(table.width())};
     if (option == nullptr)
         return values;
@@ -18,7 +20,11 @@ ColumnValues read_column_values(const Table& table, JsonbContainer* option, cons
         JsonConversion convert(table.column_name(column), {described.type, described.typmod});
         with_error_context(
             [&] { errcontext("value for column \"%s\" in %s", table.column_name(column), name); },
-            [&] { values.row[column] = convert(value); });
+            [&] {
+                if (exactly)
+                    require_exact(described, value, name);
+                values.row[column] = convert(value);
+            });
         values.columns.add(column);
     });
     return values;
@@ -26,7 +32,7 @@ ColumnValues read_column_values(const Table& table, JsonbContainer* option, cons
 
 Scope::Scope(const Call& call)
     : table_(call.table), keys_(*call.request.sync),
-      values_(read_column_values(table_, call.options.scope.values, "scope")) {
+      values_(read_column_values(table_, call.options.scope.values, "scope", true)) {
     for (int column : values_.columns)
         filter_.require(table_, column, values_.row.subspan(column, 1));
 }

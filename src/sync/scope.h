@@ -11,8 +11,10 @@ struct ColumnValues {
     Row row;
 };
 
-// The option may be NULL. Values are converted as an input's would be.
-ColumnValues read_column_values(const Table& table, JsonbContainer* option, const char* name);
+// The option may be NULL. Values are converted as an input's would be, or "exactly" as in
+// exactness.h.
+ColumnValues read_column_values(const Table& table, JsonbContainer* option, const char* name,
+                                bool exactly = false);
 
 class Scope {
 public:

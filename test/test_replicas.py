@@ -18,9 +18,18 @@ CALLS = (
                                                'slug', 's' || n % 3000, 'title', 't' || n))
            FROM generate_series(1, 4000) n), '{external_key,slug}')""",
     "SELECT FROM upsert_from('articles', 'stage', '{external_key,slug}', max_rejects => 1)",
+    """SELECT FROM upsert(NULL::articles, '[{"slug": "s1500", "title": "Silver"},
+                                            {"slug": "s1501", "op": "d"}]', '{slug}',
+                          '{"delete_when": {"op": "d"}}')""",
+    "SELECT FROM upsert_sync(NULL::articles, 'feed'::regclass, '{external_key}')",
 )
-# Renames half of the rows, and ends with a conflict.
-STAGE = """
+SOURCES = """
+    -- This keeps the other rows, drops 9, adds one and passes a slug on to it.
+    CREATE VIEW feed AS
+    SELECT external_key, replace(slug, 's2999', 'last') AS slug, title FROM articles
+    WHERE external_key !~ '^e299[0-8]'
+    UNION ALL VALUES ('heir', 's2999', 'Heir');
+    -- This renames half of the rows, and ends with a conflict.
     CREATE VIEW stage AS
     SELECT 'e' || n AS external_key, 'renamed' || n AS slug FROM generate_series(0, 1499) n
     UNION ALL VALUES ('feed-101', 'green-notes')"""
@@ -37,13 +46,13 @@ class ReplicaTest(unittest.TestCase):
         self.database = self.primary.database()
         load_example_schema(self.database)
         self.writer = self.enterContext(self.database.connect())
-        self.writer.execute(STAGE)
+        self.writer.execute(SOURCES)
 
     def write_and_replicate(self):
         for call in CALLS:
             self.writer.execute(call)
         written = contents(self.writer)
-        self.assertEqual([len(rows) for rows in written], [3003, 2])
+        self.assertEqual([len(rows) for rows in written], [2994, 2])
         [(position,)] = self.writer.execute("SELECT pg_current_wal_lsn()")
         wait_until(lambda: self.writer.execute(
             "SELECT FROM pg_stat_replication WHERE replay_lsn >= %s", [position]).rowcount)
@@ -85,5 +94,5 @@ class ReplicaTest(unittest.TestCase):
         standby.pg_ctl("promote")
 
         self.assertEqual(contents(reader), written)
-        reader.execute("DELETE FROM articles WHERE external_key = 'feed-303'")
+        reader.execute("DELETE FROM articles WHERE id > 2")
         assert_main_job(self, reader)

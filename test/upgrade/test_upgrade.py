@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 from support import PSQL, SCRIPTS, Server, run
-from support.main_job import assert_main_job, load_example_schema
+from support.releases import RELEASES, UPDATE
 
 
 class UpgradeTest(unittest.TestCase):
@@ -17,19 +17,16 @@ class UpgradeTest(unittest.TestCase):
         run(SCRIPTS / "build", "install", f"DESTDIR={root}", env=env, umask=0o022)
         return Path(bindir)
 
-    def test_an_upgraded_database_works(self):
+    def test_the_upgraded_database_of_each_release_works(self):
         old = self.enterContext(Server(bindir=self.install_old_version()))
         new = self.enterContext(Server())
-        database = old.database(extension=False)
-        database.run(*PSQL, "--command", "CREATE EXTENSION article_upsert VERSION '0.1.0'")
-        load_example_schema(database)
-        with database.connect() as connection:
-            self.assertEqual(connection.info.server_version // 10000, 14)
-            assert_main_job(self, connection)
-            connection.execute("""
-                CREATE TABLE history AS
-                SELECT result FROM upsert_row('articles', '{"slug": "blue-notes"}', '{slug}') result
-            """)
+        databases = [(release, old.database(extension=False)) for release in RELEASES]
+        for release, database in databases:
+            database.run(*PSQL, "--command", release.creation)
+            release.add_dependents(database)
+            with database.connect() as connection:
+                self.assertEqual(connection.info.server_version // 10000, 14)
+                release.assert_works(self, connection)
         old.stop()
         new.stop()
 
@@ -37,17 +34,9 @@ class UpgradeTest(unittest.TestCase):
                 "--new-datadir", new.data, "--username=postgres", "--no-sync")
 
         new.start()
-        with new.connect(dbname=database.name) as connection:
-            self.assertGreater(connection.info.server_version // 10000, 14)
-            assert_main_job(self, connection)
-            self.assertEqual(connection.execute("SELECT (result).action FROM history").fetchall(),
-                             [("unchanged",)])
-            connection.execute("ALTER EXTENSION article_upsert UPDATE")
-            assert_main_job(self, connection)
-            connection.execute("CREATE TABLE t (k int PRIMARY KEY)")
-            self.assertEqual(connection.execute(
-                """SELECT action FROM upsert(NULL::t, '{"k": 1}', '{k}')""").fetchall(),
-                [("inserted",)])
-            self.assertEqual(connection.execute(
-                """SELECT action FROM upsert_sync(NULL::t, '{"k": 2}', '{k}')""").fetchall(),
-                [("inserted",), ("deleted",)])
+        for release, database in databases:
+            with self.subTest(release.version), new.connect(dbname=database.name) as connection:
+                self.assertGreater(connection.info.server_version // 10000, 14)
+                release.assert_works(self, connection)
+                connection.execute(UPDATE)
+                release.assert_works(self, connection)

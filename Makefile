@@ -22,6 +22,7 @@ PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti
 
 REGRESS = $(filter-out $(EXTENSION)--%,$(call stems,sql/*.sql))
 REGRESS_OPTS = --load-extension=$(EXTENSION)
+REGRESS_PREP = $(patsubst $(top)%,%,$(wildcard $(top)sql/*.psql))
 ISOLATION = $(call stems,test/isolation/specs/*.spec)
 ISOLATION_OPTS = --load-extension=$(EXTENSION) --inputdir=$(top)test/isolation
 
@@ -54,6 +55,10 @@ $(shlib): $(top)src/exports.map
 VPATH =
 vpath %.cpp $(top)
 vpath %.control $(top)
+
+# psql looks for the files that tests include below the current directory.
+sql/%.psql:
+	mkdir -p $(@D) && ln -s $(abspath $(top)$@) $@
 
 # Reading the server's headers once halves the time of a build.
 precompiled.h.gch: $(top)Makefile

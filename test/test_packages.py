@@ -40,6 +40,13 @@ class MetadataTest(unittest.TestCase):
         self.assertIn(self.meta["release_status"], ("stable", "testing", "unstable"))
 
 
+class SeparateBuildTest(unittest.TestCase):
+    def test_installcheck_outside_the_source_tree(self):
+        # This file includes another.
+        self.assertRegex(run(SCRIPTS / "build", "installcheck", "REGRESS=sync_scope", "ISOLATION="),
+                         "All 1 tests passed")
+
+
 class InstalledTest(DatabaseTest):
     """PackagesTest runs this again on each installation."""
 

@@ -174,10 +174,9 @@ def sync_load(load: Callable, turns: int, names: list[str], database: Database) 
 
 def large_sync(job: sync_sizes.Job, database: Database) -> Figures:
     size = capped(50_000) * 2
-    _, small_seconds = sync_sizes.check(database, job, size)
-    growth, seconds = sync_sizes.check(database, job, 10 * size)
-    return Figures(f"{10 * size:,} rows in {growth / 1024 ** 2:.0f} MB,"
-                   f" and {seconds / small_seconds:.1f} times the time of {size:,}")
+    small, large = (sync_sizes.check(database, job, rows) for rows in (size, 10 * size))
+    return Figures(f"{10 * size:,} rows in {large.growth / 1024 ** 2:.0f} MB,"
+                   f" and {large.seconds / small.seconds:.1f} times the time of {size:,}")
 
 
 def cancelled_sync(database: Database) -> Figures:

@@ -3,7 +3,7 @@
 import re
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 
@@ -72,24 +72,35 @@ def status(connection: psycopg.Connection, name: str) -> int:
     return int(re.search(rf"{name}:\s*(\d+) kB", text)[1]) * 1024
 
 
-def check(database: Database, job: Job, size: int, work_mem: str = "4MB") -> tuple[int, float]:
-    """Returns the bytes by which the backend grew at its peak, and the seconds taken."""
-    with database.connect() as connection:
-        call = prepare(connection, job, size)
+class Cost(NamedTuple):
+    growth: int  # of the backend at its peak, in bytes
+    seconds: float
+    temporary_files: int
+
+
+def cost_of(database: Database, call: str) -> Cost:
+    """Runs a call that counts its results, and holds it to the limit on memory."""
+    logged: list[str] = []
     # The kernel's peak covers every allocation, but is never reset: hence a new backend.
     with database.connect() as connection:
-        must(connection, f"SET work_mem = '{work_mem}'; SET jit = off")
+        connection.add_notice_handler(lambda notice: logged.append(notice.message_primary))
+        must(connection, "SET jit = off; SET log_temp_files = 0; SET client_min_messages = log")
         before, start = status(connection, "VmSize"), time.monotonic()
-        results = int(scalar(connection, call))
+        assert int(scalar(connection, call)) > 0
         growth, seconds = status(connection, "VmPeak") - before, time.monotonic() - start
-        assert results > 0
-        assert growth < MEMORY_LIMIT, f"the backend grew by {growth:,} bytes"
+    assert growth < MEMORY_LIMIT, f"the backend grew by {growth:,} bytes"
+    return Cost(growth, seconds, sum(line.startswith("temporary file") for line in logged))
+
+
+def check(database: Database, job: Job, size: int) -> Cost:
+    with database.connect() as connection:
+        cost = cost_of(database, prepare(connection, job, size))
         differences = must(connection, """
             SELECT t, stage FROM t FULL JOIN stage USING (id)
             WHERE CASE WHEN stage.v < 0 THEN t.v IS DISTINCT FROM 0
                        ELSE t::text IS DISTINCT FROM stage::text END LIMIT 5""")
         assert not differences, f"the table differs from the feed: {differences}"
-    return growth, seconds
+    return cost
 
 
 def cancel_delay(database: Database, job: Job, size: int, steps: int) -> float:

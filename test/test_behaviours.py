@@ -1,10 +1,12 @@
 """A batch equals single calls, whatever reads or writes the table on the way."""
 
 from models import behaviours
-from models.lively_cases import Lively
+from models.lively_cases import COLUMNS, INDEXES, Lively
+from models.tables import Table
 from stress import batches
 from stress.settings import IS_USUAL_RUN, scaled
 from support import DatabaseTest
+from support.client import must
 
 
 class BehaviourTest(DatabaseTest):
@@ -31,3 +33,16 @@ class BehaviourTest(DatabaseTest):
 
     def test_defaults_domains_checks_and_policies(self):
         self.check(behaviours.EXPRESSIONS)
+
+    def test_every_pair_sets_up(self):
+        # The long run pairs them at random.
+        ordered = behaviours.in_order(behaviours.ALL)
+        for partitioned_by in (None, "id"):
+            table = Table({column.name: column for column in COLUMNS}, [INDEXES["id"]],
+                          partitioned_by)
+            for position, first in enumerate(ordered, 1):
+                must(self.connection, f"BEGIN; {table.definition()}{behaviours.SUPPORT}"
+                                      f"{first.definition()} SAVEPOINT first")
+                for second in ordered[position:]:
+                    must(self.connection, f"{second.definition()} ROLLBACK TO first")
+                must(self.connection, "ROLLBACK")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from support.client import json_literal, quoted
 
-from .behaviours import AUDITS, SUPPORT, SUPPORT_ROWS, Behaviour
+from .behaviours import AUDITS, SUPPORT, SUPPORT_ROWS, Behaviour, in_order
 from .calls import Call, RowSource, random_call
 from .forms import JSON_FORMS, Form, values
 from .tables import KEY_COLUMNS, Row, Table, random_table
@@ -79,7 +79,7 @@ class Case:
                        + ",\n  ".join(values(row, types) for row in self.stored)
                        + " ON CONFLICT DO NOTHING;\n")
         if self.behaviours:
-            script += SUPPORT + "".join(each.definition() for each in self.behaviours)
+            script += SUPPORT + "".join(each.definition() for each in in_order(self.behaviours))
         return script
 
     @property

@@ -30,6 +30,10 @@ class Behaviour:
     needs_role: bool = False
 
     @property
+    def changes_a_type(self) -> bool:
+        return " TYPE " in self.sql
+
+    @property
     def counter(self) -> str:
         return f"{self.name}_effects"
 
@@ -38,6 +42,11 @@ class Behaviour:
         sql = (self.sql.replace("EFFECT()", f"noted('{self.counter}')")
                .replace("EFFECT(", f"noted('{self.counter}', ").replace("NAME", self.name))
         return f"CREATE SEQUENCE {self.counter};\n{sql};\n"
+
+
+def in_order(behaviours: list[Behaviour]) -> list[Behaviour]:
+    """A column can change its type only until a policy or a trigger's condition uses it."""
+    return sorted(behaviours, key=lambda behaviour: (not behaviour.changes_a_type, behaviour.name))
 
 
 def trigger(timing: str, body: str, level: str = "ROW", when: str = "", referencing: str = "",

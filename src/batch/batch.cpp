@@ -4,19 +4,14 @@
 #include "batch/chunk_writer.h"
 #include "pg/deadlocks.h"
 #include "pg/errors.h"
+#include "write/failure.h"
 
 namespace article_upsert {
 namespace {
 
-// A rerun is alone among batches, but can be a victim while it waits for that, or meet other
-// writers.
-constexpr int max_reruns = 4;
-
-void write_chunks(BatchState& batch, RowSource& source, BatchLocks& locks,
-                  ResultHandler on_result) {
-    Tally tally(batch.call, on_result);
+void write_chunks(BulkCall& batch, RowSource& source, BatchLocks& locks, ResultHandler on_result) {
     ChunkReader reader(batch, source);
-    ChunkWriter writer(batch, reader, tally);
+    ChunkWriter writer(batch, reader, on_result);
 
     for (bool is_first = true; !reader.is_exhausted(); is_first = false) {
         std::span<const BatchRow> chunk = reader.next_chunk();
@@ -29,7 +24,7 @@ void write_chunks(BatchState& batch, RowSource& source, BatchLocks& locks,
 void run_once(Call& call, RowSource& source, BatchLocks& locks, ResultHandler on_result) {
     locks.enter();
     source.open();
-    BatchState batch(call);
+    BulkCall batch(call);
     auto write = [&] { write_chunks(batch, source, locks, on_result); };
     with_repeated_deadlock_checks(
         [&] { batch.watch.during([&] { batch.error_context.during(write); }); });
@@ -44,21 +39,21 @@ void upsert_batch(Call& call, RowSource& source, bool may_hold_rows, ResultHandl
                   FunctionRef<void()> forget_results) {
     BatchLocks locks(call, may_hold_rows, goes_row_by_row(call));
     MemoryContext context = make_context("article_upsert batch");
+    DeadlockRetries deadlocks;
 
-    for (int reruns = 0;; reruns++) {
+    for (;;) {
         auto run = [&] {
             in_context(context, [&] { run_once(call, source, locks, on_result); });
             return true;
         };
         auto allows_rerun = [&](const ErrorData& error) {
-            return error.sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED && reruns < max_reruns;
+            return classify_failure(call, error) == Failure::deadlock && deadlocks.allow_another();
         };
         if (try_in_subtransaction(run, allows_rerun) == nullptr)
             break;
         locks.note_deadlock();
         forget_results();
         MemoryContextReset(context);
-        pause_after_deadlock();
     }
     MemoryContextDelete(context);
 }

@@ -1,7 +1,7 @@
 // A batch as a whole: writes it chunk by chunk, and runs it again after a deadlock.
 #pragma once
 
-#include "batch/tally.h"
+#include "batch/batch_row.h"
 #include "input/row_source.h"
 
 namespace article_upsert {

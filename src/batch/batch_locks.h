@@ -3,7 +3,7 @@
 #pragma once
 
 #include "batch/batch_row.h"
-#include "batch/key_functions.h"
+#include "write/key_functions.h"
 
 namespace article_upsert {
 

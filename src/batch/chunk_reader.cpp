@@ -11,7 +11,7 @@ constexpr size_t max_chunk_bytes = size_t{12} * 1024 * 1024;
 
 } // namespace
 
-ChunkReader::ChunkReader(BatchState& batch, RowSource& source)
+ChunkReader::ChunkReader(BulkCall& batch, RowSource& source)
     : batch_(batch), source_(source), reader_(batch.call.request, batch.call.options) {
     if (TupleDesc type = source.row_type())
         reader_.check_type(type, source.label());
@@ -33,7 +33,7 @@ void ChunkReader::read_chunk() {
         if (is_full())
             return false;
         failed_column = no_column;
-        chunk_.push_back({++rows_read_, source_.keep(fetched_[i])});
+        chunk_.push_back({{++rows_read_}, source_.keep(fetched_[i])});
         if (!reads_in_turn())
             read(chunk_.back(), failed_column);
         return true;
@@ -71,7 +71,7 @@ BatchRow ChunkReader::in_its_turn(const BatchRow& row) {
 }
 
 BatchRow ChunkReader::read_again(const BatchRow& row) {
-    BatchRow again = {row.position, row.raw};
+    BatchRow again = {{row.position}, row.raw};
     int failed_column = no_column;
     if (ErrorData* fault = catch_error([&] { read(again, failed_column); }))
         note_fault(again, fault, failed_column);

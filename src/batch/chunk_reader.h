@@ -1,7 +1,7 @@
 // Reads a batch in chunks of bounded size.
 #pragma once
 
-#include "batch/batch_state.h"
+#include "batch/batch_row.h"
 #include "input/row_reader.h"
 #include "input/row_source.h"
 
@@ -10,7 +10,7 @@ namespace article_upsert {
 class ChunkReader {
 public:
     // The source must be open.
-    ChunkReader(BatchState& batch, RowSource& source);
+    ChunkReader(BulkCall& batch, RowSource& source);
 
     // The rows last until the next call. A row that fails the call ends its chunk.
     std::span<const BatchRow> next_chunk();
@@ -31,7 +31,7 @@ private:
     void read(BatchRow& row, int& failed_column);
     void note_fault(BatchRow& row, ErrorData* fault, int failed_column) const;
 
-    BatchState& batch_;
+    BulkCall& batch_;
     RowSource& source_;
     RowReader reader_;
     MemoryContext context_ = make_context("article_upsert chunk");

@@ -2,23 +2,14 @@
 
 #include "pg/errors.h"
 #include "pg/snapshot.h"
-#include "row/row_statements.h"
+#include "write/row_statements.h"
+#include "write/failure.h"
 
 namespace article_upsert {
 namespace {
 
-constexpr size_t max_set_attempts = 8;
-constexpr size_t max_patience = 1024;
-
 // A run's decisions stay in memory until it commits.
 constexpr size_t max_run_bytes = size_t{24} * 1024 * 1024;
-
-// How many inserts a set may lose before it is divided. Its parts take their rows out of key order,
-// and may deadlock with the winners. So a small set, which is cheap to repeat, keeps trying longer.
-size_t max_collisions(size_t set_rows) {
-    constexpr size_t max_repeated_rows = size_t{128} * 1024;
-    return std::clamp<size_t>(max_repeated_rows / set_rows, max_set_attempts, 64);
-}
 
 } // namespace
 
@@ -29,49 +20,49 @@ bool goes_row_by_row(const Call& call) {
            (table.rewrites_rows && !can_read_inserted_rows(call));
 }
 
-ChunkWriter::ChunkWriter(BatchState& batch, ChunkReader& reader, Tally& tally)
-    : batch_(batch), call_(batch.call), reader_(reader), tally_(tally),
+ChunkWriter::ChunkWriter(BulkCall& batch, ChunkReader& reader, ResultHandler on_result)
+    : batch_(batch), call_(batch.call), reader_(reader), on_result_(on_result),
       tries_sets_(!goes_row_by_row(batch.call)) {}
 
 void ChunkWriter::write(std::span<const BatchRow> rows) {
     while (!rows.empty()) {
         CHECK_FOR_INTERRUPTS();
-        rows = rows.subspan(in_context(scratch_, [&] { return write_some(rows); }));
-        MemoryContextReset(scratch_);
-        tally_.report_progress_if_due();
-    }
-}
+        Assert((steps_to_redo_ > 0) ==
+               (state_ == State::redoing_before_set || state_ == State::redoing_before_row));
+        Assert(state_ == State::retrying_set || retried_set_ == SetHistory());
 
-size_t ChunkWriter::write_some(std::span<const BatchRow> rows) {
-    bool shares_nothing = rows.size() == 1 || rows.front().position == careful_position_;
-    return shares_nothing ? write_carefully(rows.front()) : write_run(rows);
+        // The last row has no later step to share a run with.
+        bool is_isolated = state_ == State::isolating_row || rows.size() == 1;
+        rows = rows.subspan(in_context(scratch_, [&] {
+            return is_isolated ? write_isolated(rows.front()) : write_run(rows);
+        }));
+        MemoryContextReset(scratch_);
+        batch_.tally.report_counts();
+    }
+    state_ = State::running;
 }
 
 size_t ChunkWriter::write_run(std::span<const BatchRow> rows) {
     Pace pace_at_start = pace_;
-    Run run = {.decisions = {}, .set = next_set_};
+    Run run = {.decisions = {}, .set = std::exchange(retried_set_, {})};
     bool is_complete = false;
     ErrorData* error =
         try_in_subtransaction([&] { return is_complete = take_steps(run, rows); },
                               [&](const ErrorData& raised) { return can_recover(run, raised); });
     batch_.error_context.clear();
 
-    if (error == nullptr && is_complete) {
-        for (size_t i = 0; i < run.decisions.size(); i++)
-            tally_.add(rows[i].position, *run.decisions[i], &rows[i].raw);
-        max_steps_ = any_number;
-        next_set_ = {};
-        return run.decisions.size();
+    if (error != nullptr || !is_complete) {
+        pace_ = pace_at_start;
+        steps_to_redo_ = run.steps;
+        state_ = state_after_failure(run, rows.front(), error);
+        return 0;
     }
 
-    pace_ = pace_at_start;
-    if (run.steps > 0)
-        max_steps_ = run.steps;
-    if (run.set_rows == 0)
-        careful_position_ = rows.front().position + std::ssize(run.decisions);
-    else if (run.steps == 0)
-        note_failed_set(run, rows.front(), error);
-    return 0;
+    for (size_t i = 0; i < run.decisions.size(); i++)
+        add_result(rows[i], *run.decisions[i]);
+    steps_to_redo_ = 0;
+    state_ = state_ == State::redoing_before_row ? State::isolating_row : State::running;
+    return run.decisions.size();
 }
 
 bool ChunkWriter::take_steps(Run& run, std::span<const BatchRow> rows) {
@@ -93,19 +84,18 @@ bool ChunkWriter::take_steps(Run& run, std::span<const BatchRow> rows) {
         if (!is_taken)
             return false;
 
-        if (++run.steps == max_steps_ || is_suspect || run.decisions.size() == rows.size() ||
-            !tally_.allows_rejects(run.rejects) || tally_.is_progress_due() ||
+        if (++run.steps == steps_to_redo_ || is_suspect || run.decisions.size() == rows.size() ||
+            !batch_.tally.allows_rejects(run.rejects) || batch_.tally.is_progress_due() ||
             MemoryContextMemAllocated(scratch_, false) > max_run_bytes)
             return true;
     }
 }
 
-// 0 if the next row goes alone.
+// Returns 0 if the next row goes alone.
 size_t ChunkWriter::rows_for_set(std::span<const BatchRow> rows) const {
-    if (!tries_sets_ || batch_.watch.order_matters() || pace_.rows_alone > 0)
+    if (!tries_sets_ || batch_.watch.order_matters())
         return 0;
-    size_t count = std::min(pace_.window, rows.size() - (rows.back().fails_call ? 1 : 0));
-    return count > 1 ? count : 0;
+    return pace_.rows_for_set(rows.size() - (rows.back().fails_call ? 1 : 0));
 }
 
 bool ChunkWriter::take_row(Run& run, const BatchRow& chunk_row) {
@@ -120,64 +110,70 @@ bool ChunkWriter::take_row(Run& run, const BatchRow& chunk_row) {
 
     run.decisions.push_back(make<Decision>(*decision));
     run.rejects += decision->action == Action::rejected;
-    if (pace_.rows_alone > 0)
-        pace_.rows_alone--;
+    pace_.note_row();
     return true;
 }
 
 bool ChunkWriter::take_set(Run& run, std::span<const BatchRow> rows) {
-    run.set.expects_few_writes = pace_.had_few_writes;
-    std::span<const Step> steps = upsert_set(batch_, rows, run.set);
-    if (steps.empty() || batch_.watch.order_matters())
+    run.set.expects_few_writes = pace_.expects_few_writes();
+    std::span<const SetMember> members = upsert_set(batch_, rows, run.set);
+    if (members.empty() || batch_.watch.order_matters())
         return false;
 
     size_t kept = 0;
-    run.decisions.reserve(run.decisions.size() + (run.steps == 0 ? steps.size() : 0));
-    for (const Step& step : steps) {
-        const Decision& decision = step.decision;
+    run.decisions.reserve(run.decisions.size() + (run.steps == 0 ? members.size() : 0));
+    for (const SetMember& member : members) {
+        const Decision& decision = member.decision;
         run.decisions.push_back(&decision);
         run.rejects += decision.action == Action::rejected;
         kept += decision.match != nullptr && decision.write == Write::none;
     }
-    pace_.had_few_writes = kept > steps.size() / 2;
-    pace_.adapt(rows.size(), steps.size());
+    pace_.note_set(rows.size(), members.size(), kept);
     run.set = {};
     return true;
 }
 
 // Whether the step could end otherwise, or as a reject, if it were dealt with by itself.
 bool ChunkWriter::can_recover(const Run& run, const ErrorData& error) const {
-    if (error.sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE)
-        return rows_can_move(call_);
-    if (run.set_rows > 0)
-        return !is_interruption(error);
-    return error.sqlerrcode == ERRCODE_UNIQUE_VIOLATION ||
-           error.sqlerrcode == ERRCODE_EXCLUSION_VIOLATION ||
-           (is_row_fault(error) && tally_.allows_rejects(run.rejects + 1));
+    Failure failure = classify_failure(call_, error);
+    if (failure == Failure::moved_row || failure == Failure::collision)
+        return true;
+    return run.set_rows > 0 ? can_narrow(failure)
+                            : can_reject(failure) && batch_.tally.allows_rejects(run.rejects + 1);
 }
 
-// After a lost race the same rows are tried again. Otherwise fewer rows will show which is at
-// fault.
-void ChunkWriter::note_failed_set(const Run& run, const BatchRow& first, const ErrorData* error) {
+ChunkWriter::State ChunkWriter::state_after_failure(const Run& run, const BatchRow& first,
+                                                    const ErrorData* error) {
+    if (run.set_rows == 0)
+        return run.steps > 0 ? State::redoing_before_row : State::isolating_row;
+    if (run.steps > 0)
+        return State::redoing_before_set;
+
     suspect_before_ = std::max(suspect_before_, first.position + static_cast<int64>(run.set_rows));
-    next_set_ = run.set;
-    tries_sets_ = !next_set_.met_meddling_trigger;
+    tries_sets_ = !run.set.met_meddling_trigger;
+    retried_set_ = run.set;
+    if (is_worth_retry(run.set_rows, error))
+        return State::retrying_set;
 
-    if (error == nullptr) {
-        if (!next_set_.collided && ++next_set_.other_failures < max_set_attempts)
-            return;
-    } else if (error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION && call_.can_race) {
-        next_set_.collided = true;
-        if (++next_set_.collisions < max_collisions(run.set_rows))
-            return;
-    }
-
-    next_set_ = {};
-    pace_.had_few_writes = false;
-    pace_.adapt(run.set_rows, 0);
+    // Fewer rows will show which is at fault.
+    retried_set_ = {};
+    pace_.note_set(run.set_rows, 0, 0);
+    return State::running;
 }
 
-size_t ChunkWriter::write_carefully(const BatchRow& chunk_row) {
+// Counts the failure against the set. The error is NULL if the set gave up by itself.
+bool ChunkWriter::is_worth_retry(size_t set_rows, const ErrorData* error) {
+    SetHistory& set = retried_set_;
+    if (error == nullptr)
+        return !set.collided && ++set.other_failures < limits::set_attempts;
+    if (classify_failure(call_, *error) != Failure::collision || !call_.can_race)
+        return false;
+    set.collided = true;
+    return ++set.collisions < std::clamp(limits::repeated_set_rows / set_rows, limits::set_attempts,
+                                         limits::colliding_set_attempts);
+}
+
+size_t ChunkWriter::write_isolated(const BatchRow& chunk_row) {
     Decision decision;
     RowState state;
     auto upsert = [&] {
@@ -190,17 +186,27 @@ size_t ChunkWriter::write_carefully(const BatchRow& chunk_row) {
         return true;
     };
 
+    auto is_reject = [&](const ErrorData& error) {
+        return can_reject(classify_failure(call_, error));
+    };
+
     batch_.error_context.set(chunk_row.position);
-    if (!tally_.allows_rejects(1))
+    if (!batch_.tally.allows_rejects(1))
         upsert();
-    else if (ErrorData* fault = try_in_subtransaction(upsert, &is_row_fault))
+    else if (ErrorData* fault = try_in_subtransaction(upsert, is_reject))
         decision = Decision::rejection(fault, state.matches);
     batch_.error_context.clear();
 
-    tally_.add(chunk_row.position, decision, &chunk_row.raw);
-    if (pace_.rows_alone > 0)
-        pace_.rows_alone--;
+    add_result(chunk_row, decision);
+    pace_.note_row();
+    state_ = State::running;
     return 1;
+}
+
+void ChunkWriter::add_result(const BatchRow& row, const Decision& decision) {
+    CHECK_FOR_INTERRUPTS();
+    batch_.tally.count(decision);
+    on_result_(row.position, decision, &row.raw);
 }
 
 RowState ChunkWriter::state_for(const KeyedRow& keyed) {
@@ -213,21 +219,6 @@ RowState ChunkWriter::state_for(const KeyedRow& keyed) {
     if (recent.key_hash != hash)
         recent = {hash, std::nullopt};
     return {.in_batch = true, .last_version = &recent.version};
-}
-
-// The window stays within a constant factor of what was last settled, and so does wasted work.
-void ChunkWriter::Pace::adapt(size_t tried, size_t settled) {
-    if (settled == tried) {
-        window = std::max(window, 2 * tried);
-        patience = min_window;
-        return;
-    }
-
-    window = std::max(min_window, settled > 0 ? 2 * settled : tried / 4);
-    if (settled < min_window / 2 && tried <= min_window) {
-        rows_alone = patience;
-        patience = std::min(2 * patience, max_patience);
-    }
 }
 
 } // namespace article_upsert

@@ -1,13 +1,13 @@
 // Writes the chunks of a batch: as sets where that works, and row by row where it does not.
 //
-// Either kind of step may have to be rolled back, but a subtransaction for each would use up
-// transaction ids. So steps are taken in runs that share one. If a step fails, the steps before it
-// in its run are taken again, and it is then dealt with by itself.
+// A step is one set or one row. Any step may have to be rolled back, but a subtransaction for each
+// would use up transaction ids. So steps are taken in runs that share one. If a step fails, the
+// steps before it in its run are taken again, and it is then dealt with by itself.
 #pragma once
 
 #include "batch/chunk_reader.h"
+#include "batch/pace.h"
 #include "batch/set_upsert.h"
-#include "batch/tally.h"
 #include "row/single_row.h"
 
 namespace article_upsert {
@@ -17,30 +17,30 @@ bool goes_row_by_row(const Call& call);
 
 class ChunkWriter {
 public:
-    ChunkWriter(BatchState& batch, ChunkReader& reader, Tally& tally);
+    ChunkWriter(BulkCall& batch, ChunkReader& reader, ResultHandler on_result);
 
     void write(std::span<const BatchRow> rows);
 
 private:
-    static constexpr size_t min_window = 8;
     static constexpr size_t recent_rows = 256;
-    static constexpr size_t any_number = PG_INT32_MAX;
 
-    // How large the next steps are.
-    struct Pace {
-        size_t window = any_number;   // the most rows that the next set may have
-        size_t rows_alone = 0;        // to write before a set is tried again
-        size_t patience = min_window; // what rows_alone becomes when sets keep failing
-        bool had_few_writes = false;  // in the last set
-
-        void adapt(size_t tried, size_t settled);
+    enum class State : uint8 {
+        // A run takes as many steps as it can.
+        running,
+        // A later step of a run has failed, and the next run takes the good steps before it.
+        redoing_before_set,
+        redoing_before_row,
+        // The first step of a run was a set that lost a race, and it is tried again.
+        retrying_set,
+        // The next row has failed in a run, and now gets the whole protocol of a single call.
+        isolating_row,
     };
 
     struct Run {
         Vector<const Decision*> decisions; // for the first rows, in order
         int64 rejects = 0;
-        size_t steps = 0;    // that are complete
-        size_t set_rows = 0; // of the step in hand; 0 if it is a single row
+        size_t steps = 0;    // counts those that are complete
+        size_t set_rows = 0; // the size of the step in hand, or 0 if that is a single row
         SetHistory set;
     };
 
@@ -50,9 +50,8 @@ private:
     };
 
     // These return how many of the first rows they have settled, which may be none.
-    size_t write_some(std::span<const BatchRow> rows);
     size_t write_run(std::span<const BatchRow> rows);
-    size_t write_carefully(const BatchRow& chunk_row);
+    size_t write_isolated(const BatchRow& chunk_row);
 
     // These return false if the run has to be rolled back.
     bool take_steps(Run& run, std::span<const BatchRow> rows);
@@ -61,21 +60,25 @@ private:
 
     size_t rows_for_set(std::span<const BatchRow> rows) const;
     bool can_recover(const Run& run, const ErrorData& error) const;
-    void note_failed_set(const Run& run, const BatchRow& first, const ErrorData* error);
+    State state_after_failure(const Run& run, const BatchRow& first, const ErrorData* error);
+    bool is_worth_retry(size_t set_rows, const ErrorData* error);
+    void add_result(const BatchRow& row, const Decision& decision);
     RowState state_for(const KeyedRow& keyed);
 
-    BatchState& batch_;
+    BulkCall& batch_;
     Call& call_;
     ChunkReader& reader_;
-    Tally& tally_;
+    ResultHandler on_result_;
     MemoryContext scratch_ = make_context("article_upsert rows in hand");
     std::span<RecentRow> recent_ = make_array<RecentRow>(recent_rows); // written alone; by hash
+
+    State state_ = State::running;
+    size_t steps_to_redo_ = 0; // is above 0 in the two redoing states, and only there
+    SetHistory retried_set_;   // is blank unless the state is retrying_set
+
     bool tries_sets_;
     Pace pace_;
-    SetHistory next_set_;
-    size_t max_steps_ = any_number; // of the next run
-    int64 careful_position_ = 0;    // this row has failed in a run
-    int64 suspect_before_ = 0;      // a set of the rows before this position has failed
+    int64 suspect_before_ = 0; // a set of the rows before this position has failed
 };
 
 } // namespace article_upsert

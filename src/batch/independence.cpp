@@ -72,11 +72,15 @@ KeySet Independence::note_write(const KeyedRow& keyed, const Decision& decision)
 
     KeySet open = keyed.search.used;
     if (const Match* match = decision.match) {
+        Assert(match->next == nullptr && use_of(keyed, match->version) != written);
         use_of(keyed, match->version) = written;
         open = open - (match->keys & request_.single_row_keys);
     }
-    for (int key : open)
+    for (int key : open) {
+        // admit has just entered each of these values.
+        Assert(current_[key] != nullptr && *current_[key] != unused);
         *current_[key] = written;
+    }
     return unforeseen;
 }
 

@@ -5,7 +5,7 @@
 // value that it searches for. Values are known by their hashes, so a doubt only ends the set early.
 #pragma once
 
-#include "batch/key_functions.h"
+#include "write/key_functions.h"
 
 namespace article_upsert {
 

@@ -1,8 +1,8 @@
 // One attempt to write consecutive rows of a batch with a few set-based statements.
 #pragma once
 
-#include "batch/batch_state.h"
-#include "batch/set_statements.h"
+#include "batch/batch_row.h"
+#include "write/set_statements.h"
 
 namespace article_upsert {
 
@@ -13,13 +13,15 @@ struct SetHistory {
     bool expects_few_writes = false;
     bool met_other_writer = false;
     bool met_meddling_trigger = false; // one cancelled a write, or changed a unique value
-    size_t planned_inserts = 0;        // by the latest attempt
-    bool collided = false;             // in a unique index, in the latest attempt
+    size_t planned_inserts = 0;        // counts those of the latest attempt
+    bool collided = false;             // the latest attempt ended in a unique violation
+
+    bool operator==(const SetHistory&) const = default;
 };
 
-// Writes as many of the first rows as are independent, and returns a step for each, in order.
+// Writes as many of the first rows as are independent, and returns a member for each, in order.
 // Nothing means that the attempt must be rolled back, as it must after an error.
-std::span<const Step> upsert_set(BatchState& batch, std::span<const BatchRow> rows,
-                                 SetHistory& history);
+std::span<const SetMember> upsert_set(BulkCall& batch, std::span<const BatchRow> rows,
+                                      SetHistory& history);
 
 } // namespace article_upsert

@@ -1,38 +1,6 @@
 #include "row/retry_policy.h"
 
 namespace article_upsert {
-namespace {
-
-// A violation is "unexplained" if the next lookup finds nothing new. A racing transaction may have
-// inserted the row that was in the way, and a third deleted it again, but hardly time after time.
-// In a key such races are common, and a policy or trigger can make a lasting collision look alike.
-constexpr int max_unexplained_in_key = 8;
-constexpr int max_unexplained_elsewhere = 2;
-// Another node does not say which index it was, and the attempts are further apart.
-constexpr int max_unexplained_remotely = 20;
-
-// Giving up the row ends a deadlock, unless that is about a row that was written earlier.
-constexpr int max_deadlocks = 20;
-constexpr int max_deadlocks_after_writes = 1;
-
-// The violated index, and those of partitioned tables that it is a part of.
-List* violated_indexes(const ErrorData& violation) {
-    if (violation.schema_name == nullptr || violation.constraint_name == nullptr)
-        return NIL;
-    Oid index = get_relname_relid(violation.constraint_name,
-                                  get_namespace_oid(violation.schema_name, true));
-    return OidIsValid(index) ? lappend_oid(get_partition_ancestors(index), index) : NIL;
-}
-
-} // namespace
-
-const Key* violated_key(const Request& request, const KeySet& keys, const ErrorData& violation) {
-    List* indexes = violated_indexes(violation);
-    for (int number : keys)
-        if (const Key& key = request.searchable_keys()[number]; list_member_oid(indexes, key.index))
-            return &key;
-    return nullptr;
-}
 
 void RetryPolicy::note_lookup(const Match* matches) {
     RowVersion found = matches != nullptr ? matches->version : RowVersion();
@@ -42,27 +10,25 @@ void RetryPolicy::note_lookup(const Match* matches) {
 
 void RetryPolicy::allow_restart_after(ErrorData& error, const Decision* write) {
     bool restarts = false;
-    switch (error.sqlerrcode) {
-    case ERRCODE_T_R_SERIALIZATION_FAILURE:
-        restarts = write == nullptr && rows_can_move(call_);
+    switch (classify_failure(call_, error)) {
+    case Failure::moved_row:
+        restarts = write == nullptr;
         break;
-    case ERRCODE_T_R_DEADLOCK_DETECTED:
+    case Failure::deadlock:
         // A batch recovers as a whole.
-        restarts = write != nullptr && !in_batch_ &&
-                   deadlocks_++ < (had_written_ ? max_deadlocks_after_writes : max_deadlocks);
+        restarts = write != nullptr && !in_batch_ && deadlocks_.allow_another();
         break;
-    case ERRCODE_UNIQUE_VIOLATION:
-    case ERRCODE_EXCLUSION_VIOLATION:
+    case Failure::collision:
         restarts = write != nullptr && write->write != Write::delete_row &&
                    is_worth_restart(error, *write);
         break;
-    default:
+    case Failure::row_fault:
+    case Failure::statement_fault:
+    case Failure::interruption:
         break;
     }
     if (!restarts)
         ReThrowError(&error);
-    if (error.sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED)
-        pause_after_deadlock();
 }
 
 bool RetryPolicy::is_worth_restart(const ErrorData& violation, const Decision& write) {
@@ -78,15 +44,14 @@ bool RetryPolicy::is_worth_restart(const ErrorData& violation, const Decision& w
 
     if (IsolationUsesXactSnapshot()) {
         if (is_race)
-            ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-                    errmsg("could not serialize access due to concurrent update"));
+            report_concurrent_update();
         return false;
     }
     if (!call_.table.can.name_violated_index)
-        return unexplained_ < max_unexplained_remotely;
+        return unexplained_ < limits::unexplained_remotely;
     // A racer that shares a key may well collide in another index first.
-    return is_race ||
-           unexplained_ < (key != nullptr ? max_unexplained_in_key : max_unexplained_elsewhere);
+    return is_race || unexplained_ < (key != nullptr ? limits::unexplained_in_key
+                                                     : limits::unexplained_elsewhere);
 }
 
 } // namespace article_upsert

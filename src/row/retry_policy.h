@@ -1,20 +1,16 @@
 // Tells a lost race, which starts a row again, from a failure that would only come back.
 #pragma once
 
-#include "pg/deadlocks.h"
-#include "row/keyed_row.h"
+#include "write/failure.h"
 
 namespace article_upsert {
-
-// NULL if the violation was in none of these keys.
-const Key* violated_key(const Request& request, const KeySet& keys, const ErrorData& violation);
 
 class RetryPolicy {
 public:
     RetryPolicy(Call& call, const KeyedRow& keyed, bool in_batch)
         : call_(call), keyed_(keyed), in_batch_(in_batch) {}
 
-    // To be told what each attempt's lookup found.
+    // Each attempt reports here what its lookup found.
     void note_lookup(const Match* matches);
 
     // Whether this attempt found the same as the one before, which failed.
@@ -31,8 +27,7 @@ private:
     bool in_batch_;
     std::optional<RowVersion> last_found_; // a blank version for no row
     int unexplained_ = 0;
-    int deadlocks_ = 0;
-    bool had_written_ = transaction_has_written(); // before this row
+    DeadlockRetries deadlocks_{limits::deadlocks_after_writes_for_row};
 };
 
 } // namespace article_upsert

@@ -6,15 +6,12 @@
 #include "pg/errors.h"
 #include "pg/snapshot.h"
 #include "row/retry_policy.h"
-#include "row/row_statements.h"
+#include "write/row_statements.h"
 
 namespace article_upsert {
 namespace {
 
-// Each restart means that another transaction has made progress.
-constexpr int max_restarts = 1000;
-
-// Each step returns whether it has settled the row. If so, decision_ says how.
+// The methods return whether they have settled the row. If so, decision_ says how.
 class RowUpsert {
 public:
     RowUpsert(Call& call, const KeyedRow& keyed, RowState& state, bool may_use_subtransactions)
@@ -84,20 +81,20 @@ private:
     // Another transaction may insert one of our key values between our lookup and our insert.
     bool insert() {
         if (keys().empty() || !call_.can_race)
-            return insert_plainly();
+            return write();
 
         // DO NOTHING refuses deferrable indexes, looks like a trigger that cancels the insert,
         // and does not say which index was in the way.
         if (call_.table.has_deferrable_index || call_.table.has_before_insert_row_trigger ||
             retries_.is_unexplained())
-            return revocably([&] { return insert_plainly(); });
-        return insert_row(call_, decision_, Command::insert_do_nothing);
+            return revocably([&] { return write(); });
+        return insert_unless_taken(call_, decision_);
     }
 
-    bool insert_plainly() {
+    bool write() {
         is_writing_ = true;
-        if (!insert_row(call_, decision_, Command::insert))
-            decision_ = decision_.cancelled();
+        carry_out(call_, keyed_, decision_, read_after(call_, decision_.write),
+                  state_.last_version);
         return true;
     }
 
@@ -118,14 +115,12 @@ private:
 
         state_.matches = locked;
         decision_ = decide(call_, keyed_, locked);
-        write_locked_row();
-        return true;
+        return write();
     }
 
     bool write_after_waiting(const Match& seen) {
-        // Only a policy can keep a row that has not changed from being locked.
-        if (missed_lock_ && retries_.is_unexplained() && call_.has_row_security)
-            report_read_only_row(call_.table);
+        if (missed_lock_)
+            check_missed_lock(call_, retries_.is_unexplained());
         changes_key_ |= may_change(call_.request, keyed_.input, seen.row, call_.table.referable);
         return revocably([&] { return lock_and_write(seen.keys); });
     }
@@ -149,8 +144,7 @@ private:
             changes_key_ = true;
             return false;
         }
-        write_locked_row();
-        return true;
+        return write();
     }
 
     bool needs_exclusive_lock() const {
@@ -165,34 +159,17 @@ private:
         return matches != nullptr && matches->next == nullptr && matches->version == locked.version;
     }
 
-    void write_locked_row() {
-        Assert(decision_.match != nullptr && decision_.match->next == nullptr);
-        is_writing_ = true;
-        switch (decision_.write) {
-        case Write::none:
-            break;
-        case Write::update_row:
-            update_row(call_, keyed_, decision_, read_after_update(call_), state_.last_version);
-            break;
-        case Write::delete_row:
-            delete_row(call_, keyed_, decision_);
-            break;
-        case Write::insert_row:
-            pg_unreachable();
-        }
-    }
-
-    // Runs a step so that its locks are given up if the row has to start again.
-    bool revocably(FunctionRef<bool()> step) {
+    // Runs body so that its locks are given up if the row has to start again.
+    bool revocably(FunctionRef<bool()> body) {
         if (!call_.can_race || !may_use_subtransactions_)
-            return step();
+            return body();
 
         bool is_settled = false;
         bool came_from_trigger = false;
         is_writing_ = false;
         ErrorData* error = try_in_subtransaction(
             [&] {
-                watch_for_trigger_errors(came_from_trigger, [&] { is_settled = step(); });
+                watch_for_trigger_errors(came_from_trigger, [&] { is_settled = body(); });
                 return is_settled;
             },
             [&](const ErrorData& /*unused*/) { return !came_from_trigger; });
@@ -220,7 +197,7 @@ private:
     RetryPolicy retries_;
     Decision decision_;
     bool may_use_subtransactions_;
-    bool is_writing_ = false; // the revocable step has come to its write
+    bool is_writing_ = false; // the revocable body has come to its write
     bool has_tried_free_row_ = false;
     bool missed_lock_ = false;
     bool changes_key_ = false;
@@ -230,14 +207,12 @@ private:
 
 Decision upsert_one(Call& call, const KeyedRow& keyed, RowState& state) {
     RowUpsert upsert(call, keyed, state, true);
-    for (int restarts = 0; restarts <= max_restarts; restarts++) {
+    for (int restarts = 0; restarts <= limits::lost_races; restarts++) {
         CHECK_FOR_INTERRUPTS();
         if (upsert.attempt())
             return upsert.decision();
     }
-    ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-            errmsg("could not upsert into table \"%s\" due to concurrent writes", call.table.name),
-            errdetail("The call lost %d races in a row.", max_restarts));
+    report_starvation(call);
 }
 
 std::optional<Decision> try_upsert_one(Call& call, const KeyedRow& keyed, RowState& state) {

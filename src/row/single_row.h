@@ -1,7 +1,7 @@
 // The locking protocol for one row, which also defines the right result of a batch.
 #pragma once
 
-#include "row/keyed_row.h"
+#include "write/keyed_row.h"
 
 namespace article_upsert {
 

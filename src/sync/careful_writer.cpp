@@ -1,16 +1,11 @@
 #include "sync/careful_writer.h"
 
 #include "pg/errors.h"
-#include "row/retry_policy.h"
+#include "write/failure.h"
+#include "write/window.h"
 
 namespace article_upsert {
 namespace {
-
-constexpr int max_races_of_one_input = 20;
-
-// The row that was in the way may have been deleted again before we looked, but hardly time after
-// time. It may as well be hidden by a policy, or in another table.
-constexpr int max_unexplained = 8;
 
 // A plan knows nothing of exclusion constraints, or of values that triggers compute. So a write
 // that meets another row is tried again after the others, which can take quadratic time.
@@ -24,7 +19,7 @@ bool may_depend_on_order(const ErrorData& error) {
            error.sqlerrcode == ERRCODE_RESTRICT_VIOLATION;
 }
 
-// The first units that have no more than so many writes, and at least one.
+// Returns the first units that have no more than so many writes, and at least one.
 ScheduledWrites first_units(ScheduledWrites writes, size_t window) {
     size_t size = std::min(window, writes.size());
     while (size > 0 && size < writes.size() && writes[size].continues_unit)
@@ -42,41 +37,43 @@ bool RaceHistory::allows_new_plan(int64 position, const RowVersion& obstacle) {
         return true;
     }
     return std::exchange(race->obstacle, obstacle) != obstacle &&
-           ++race->count <= max_races_of_one_input;
+           ++race->count <= limits::plans_for_one_input;
 }
 
 bool CarefulWriter::write() {
     return write_in_windows() && write_postponed();
 }
 
-// The window stays within a constant factor of what was last written, and so does wasted work.
 bool CarefulWriter::write_in_windows() {
     ScheduledWrites rest = plan_.writes();
-    size_t window = rest.size();
+    Window window(1);
     Outcome outcome = Outcome::written;
 
     auto write_some = [&] {
-        ScheduledWrites writes = first_units(rest, window);
+        ScheduledWrites writes = first_units(rest, window.size());
         if (writes.size() == first_unit(rest).size()) {
             outcome = write_unit(writes, postponed_.size() < max_postponed);
-            window = outcome == Outcome::written ? 2 * writes.size() : 1;
+            window.adapt(writes.size(), outcome == Outcome::written ? writes.size() : 0);
         } else {
-            bool is_written = false;
-            ErrorData* error = try_in_subtransaction(
-                [&] { return is_written = writer_.write(writes); },
-                [](const ErrorData& raised) { return !is_interruption(raised); });
-            if (error != nullptr || !is_written) {
-                window = std::max(size_t{1}, writes.size() / 4);
+            bool is_written = write_together(writes);
+            window.adapt(writes.size(), is_written ? writes.size() : 0);
+            if (!is_written)
                 return true;
-            }
-            window = 2 * writes.size();
         }
         rest = rest.subspan(writes.size());
-        sync_.report_progress(rest.data() - plan_.writes().data(), "writing");
+        sync_.tally.report_stage(rest.data() - plan_.writes().data(), "writing");
         return outcome != Outcome::lost_race && !rest.empty();
     };
     sync_.repeat(write_some);
     return outcome != Outcome::lost_race;
+}
+
+bool CarefulWriter::write_together(ScheduledWrites writes) {
+    bool is_written = false;
+    ErrorData* error = try_in_subtransaction(
+        [&] { return is_written = writer_.write(writes); },
+        [&](const ErrorData& raised) { return can_narrow(classify_failure(sync_.call, raised)); });
+    return error == nullptr && is_written;
 }
 
 // Each pass goes the other way, as neighbours in key order mostly wait for each other. Once a pass
@@ -107,7 +104,7 @@ bool CarefulWriter::write_postponed() {
 
 CarefulWriter::Outcome CarefulWriter::write_unit(ScheduledWrites unit, bool may_postpone) {
     ErrorData* error = nullptr;
-    for (int attempt = 0; attempt < max_unexplained; attempt++) {
+    for (int attempt = 0; attempt < limits::unexplained_in_key; attempt++) {
         error = catch_error([&] { writer_.write_singly(unit); });
         sync_.error_context.clear();
         if (error == nullptr)
@@ -125,7 +122,7 @@ CarefulWriter::Outcome CarefulWriter::write_unit(ScheduledWrites unit, bool may_
             break;
     }
 
-    if (!is_row_fault(*error))
+    if (!can_reject(classify_failure(sync_.call, *error)))
         ReThrowError(error);
     if (may_postpone && may_depend_on_order(*error)) {
         postponed_.push_back(unit);
@@ -142,13 +139,13 @@ CarefulWriter::Outcome CarefulWriter::write_unit(ScheduledWrites unit, bool may_
 // that row is in scope, the next plan will update or delete it.
 CarefulWriter::Obstacle CarefulWriter::find_obstacle(int32 change, const ErrorData& violation) {
     Call& call = sync_.call;
-    const Step& step = *plan_.load(change);
-    const Decision& decision = step.decision;
+    const SetMember& member = *plan_.load(change);
+    const Decision& decision = member.decision;
     SearchKeys wanted = {.parts = sync_.make_parts()};
     for (int key : sync_.keys.unique)
         if (decision.write == Write::insert_row
-                ? entry_of_new_row(call.request, call.evaluator, step.keyed().input, sync_.key(key),
-                                   wanted.parts)
+                ? entry_of_new_row(call.request, call.evaluator, member.keyed().input,
+                                   sync_.key(key), wanted.parts)
                 : decision.written.overlaps(sync_.key(key).reach) &&
                       sync_.entry_of(key, decision.row, wanted.parts))
             wanted.used.add(key);
@@ -156,7 +153,7 @@ CarefulWriter::Obstacle CarefulWriter::find_obstacle(int32 change, const ErrorDa
     Obstacle obstacle = Obstacle::none_in_sight;
     auto judge = [&](const Fetched& row) {
         bool is_new = sync_.scope.holds(row.columns) && plan_.stored().may_be_newer(row.version) &&
-                      races_.allows_new_plan(step.row->position, row.version);
+                      races_.allows_new_plan(member.input->position, row.version);
         obstacle = std::max(obstacle, is_new ? Obstacle::new_row : Obstacle::known_row);
     };
     in_one_snapshot([&] {
@@ -173,8 +170,7 @@ CarefulWriter::Obstacle CarefulWriter::find_obstacle(int32 change, const ErrorDa
         decision.write == Write::insert_row && !call.has_row_security &&
         !call.table.has_before_trigger &&
         violated_key(call.request, wanted.used, violation) != nullptr)
-        ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-                errmsg("could not serialize access due to concurrent update"));
+        report_concurrent_update();
     return obstacle;
 }
 

@@ -9,8 +9,7 @@ namespace article_upsert {
 // The rows of other transactions that have stood in the way of a sync, in any of its plans.
 class RaceHistory {
 public:
-    // Whether a new plan might get this input past this row. A row that is updated all the time
-    // looks new to every plan, although it has had the value all along.
+    // Whether a new plan might get this input past this row.
     bool allows_new_plan(int64 position, const RowVersion& obstacle);
 
 private:
@@ -25,10 +24,10 @@ private:
 
 class CarefulWriter {
 public:
-    CarefulWriter(SyncState& sync, Plan& plan, Writer& writer, RaceHistory& races)
+    CarefulWriter(SyncState& sync, SyncPlan& plan, Writer& writer, RaceHistory& races)
         : sync_(sync), plan_(plan), writer_(writer), races_(races) {}
 
-    // False after a lost race. All must then be rolled back, and planned again.
+    // Returns false after a lost race. All must then be rolled back, and planned again.
     bool write();
 
 private:
@@ -47,12 +46,13 @@ private:
     };
 
     bool write_in_windows();
+    bool write_together(ScheduledWrites writes);
     bool write_postponed();
     Outcome write_unit(ScheduledWrites unit, bool may_postpone);
     Obstacle find_obstacle(int32 change, const ErrorData& violation);
 
     SyncState& sync_;
-    Plan& plan_;
+    SyncPlan& plan_;
     Writer& writer_;
     RaceHistory& races_;
     Vector<ScheduledWrites> postponed_; // units

@@ -147,7 +147,7 @@ Difference compare(SyncState& sync, Feed& feed, StoredRows& stored, Report& repo
     int bucket = 0;
     sync.repeat([&] {
         BucketJoin(sync, feed, stored, report, left).join(bucket);
-        sync.report_progress(left.dropped_rows + left.inputs.size(), "comparing");
+        sync.tally.report_stage(left.dropped_rows + left.inputs.size(), "comparing");
         return ++bucket < feed.buckets().count();
     });
     return left;

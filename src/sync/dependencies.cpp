@@ -20,7 +20,7 @@ void DependencyFinder::note(int32 change, const InputRow& input, const Decision&
 
     const Request& request = sync_.request;
     Evaluator& evaluator = sync_.call.evaluator;
-    for (Constraint& constraint : constraints_) {
+    for (ValueUses& constraint : constraints_) {
         auto note_before = [&](const Key& key, Use use) {
             Row parts = make_null_row(key.end_part());
             if (decision.match != nullptr &&
@@ -58,7 +58,7 @@ void DependencyFinder::flush() {
 }
 
 void DependencyFinder::finish(Schedule& schedule) {
-    for (Constraint& constraint : constraints_)
+    for (ValueUses& constraint : constraints_)
         constraint.sort.for_each_group([&](Row /*unused*/, std::span<const int32> tags) {
             if (constraint.referring == nullptr)
                 add_for_unique_value(schedule, tags, kind_of(*constraint.unique));

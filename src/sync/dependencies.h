@@ -32,7 +32,7 @@ private:
     static constexpr int32 use_count = 4;
 
     // A unique index or a foreign key, with the values that changes use in it.
-    struct Constraint {
+    struct ValueUses {
         const Key* unique;
         const Key* referring; // NULL for a unique index
         KeySort sort;
@@ -51,7 +51,7 @@ private:
     static std::optional<int32> change_that(Use use, std::span<const int32> tags);
 
     SyncState& sync_;
-    Vector<Constraint> constraints_;
+    Vector<ValueUses> constraints_;
     GrowingArray<Entry> noted_;
     int32 complete_ = 0; // of the noted entries
 };

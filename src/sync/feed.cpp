@@ -88,9 +88,10 @@ private:
 
     void add_faulty(ErrorData* fault) {
         name_failed_column(*fault, sync_.table, failed_column_);
-        if (!is_reading_fault(*fault, failed_column_) ||
-            !sync_.allows_rejects(++feed_.fault_count_))
+        if (!is_reading_fault(*fault, failed_column_))
             ReThrowError(fault);
+        sync_.tally.count(Decision::rejection(fault, nullptr));
+        feed_.fault_count_++;
 
         Input& input = read_.back().input;
         input.fault = fault;
@@ -105,12 +106,12 @@ private:
             add(row.input);
             if (within_)
                 add_within(row.input.keyed.input.row);
-            if (sync_.allows_rejects(1))
+            if (sync_.tally.can_have_rejects())
                 add_raw(*row.raw);
         }
         read_.truncate(0);
         last_within_ = {};
-        sync_.report_progress(feed_.size_, "reading the input");
+        sync_.tally.report_stage(feed_.size_, "reading the input");
     }
 
     void add(const Input& input) {
@@ -241,7 +242,7 @@ Input Feed::unpack(std::span<char> record) const {
             fault};
 }
 
-RawRow Feed::raw_row(int32 position) {
+RawRow Feed::raw_row(int64 position) {
     RecordReader reader(raw_rows_.read(raw_offsets_[position - 1]));
     RawRow raw = reader.get<RawRow>();
     if (raw.form == RawRow::Form::json_text)

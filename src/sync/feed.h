@@ -8,13 +8,6 @@
 
 namespace article_upsert {
 
-struct Input {
-    int32 position;
-    // With a fault, this has only the keys and columns that could still be read.
-    KeyedRow keyed;
-    ErrorData* fault;
-};
-
 // The start of an input's record.
 struct InputHeader {
     uint32 hash; // of its values in Feed::leading_key
@@ -37,12 +30,13 @@ public:
     Buckets& buckets() { return *buckets_; }
 
     // Whether it is certain that no other input has any of its key values.
-    bool is_alone(int32 position) const { return !may_share_key_[position - 1]; }
+    bool is_alone(int64 position) const { return !may_share_key_[position - 1]; }
 
-    // These are in the current memory context.
+    // These return values in the current memory context. An input with a fault has only the keys
+    // and columns that could still be read.
     Input unpack(std::span<char> record) const;
     Input input_at(Buckets::Location location) { return unpack(buckets_->read(location)); }
-    RawRow raw_row(int32 position);
+    RawRow raw_row(int64 position);
 
     // Calls visit once for each set of values of SyncKeys::within that the inputs have.
     void for_each_within(FunctionRef<void(Row parts)> visit);

@@ -41,6 +41,10 @@ Matching::Matching(SyncState& sync, Feed& feed, StoredRows& stored, const Differ
         if (!inputs_[input].is_ordered)
             input_order_.push_back(input);
     find_missing_rows();
+
+    Assert(input_order_.size() == std::ssize(inputs_));
+    Assert(std::none_of(missing_rows_.begin(), missing_rows_.end(),
+                        [&](int32 row) { return rows_[row].claiming_key != no_claim; }));
 }
 
 void Matching::group_by_keys() {
@@ -54,7 +58,7 @@ void Matching::group_by_keys() {
 
     sync_.for_each_number(difference_.inputs.size(), "matching", [&](int32 number) {
         Input input = feed_.input_at(difference_.inputs[number]);
-        inputs_[number].position = input.position;
+        inputs_[number].position = static_cast<int32>(input.position);
         for (int key : input.keyed.search.used)
             sorts[key]->add(input.keyed.search.parts, number);
     });
@@ -154,6 +158,7 @@ void Matching::claim_rows(int key) {
         for (int32 row = matches.first_row[number]; row != no_row; row = matches.after(row)) {
             if (rows_[row].claiming_key != no_claim && rows_[row].claiming_key != key)
                 continue;
+            Assert(rows_[row].is_matched);
             rows_[row].claiming_key = input.claiming_key = static_cast<int8>(key);
             claimed_rows_[number] = row;
         }

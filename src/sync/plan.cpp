@@ -3,6 +3,7 @@
 #include "catalog/names.h"
 #include "pg/errors.h"
 #include "sync/delete_guard.h"
+#include "write/failure.h"
 
 namespace article_upsert {
 namespace {
@@ -43,7 +44,7 @@ const Match* if_sole(const Match* matches) {
 
 } // namespace
 
-Plan::Plan(SyncState& sync, Feed& feed, Report& report)
+SyncPlan::SyncPlan(SyncState& sync, Feed& feed, Report& report)
     : sync_(sync), feed_(feed), report_(report), stored_(sync, feed),
       difference_(compare(sync, feed, stored_, report)),
       matching_(sync, feed, stored_, difference_),
@@ -58,22 +59,22 @@ Plan::Plan(SyncState& sync, Feed& feed, Report& report)
 }
 
 // A missing row is deleted as by an input that gives nothing.
-Input Plan::input_of(int32 change) {
+Input SyncPlan::input_of(int32 change) {
     if (change < input_count())
         return feed_.input_at(difference_.inputs[change]);
     InputRow nothing = {make_null_row(sync_.table.width()), make<ColumnSet>(), true};
     return {feed_.size() + change - input_count() + 1, {nothing, {.parts = {}}}, nullptr};
 }
 
-Match* Plan::row_of(int32 change) {
+Match* SyncPlan::row_of(int32 change) {
     int32 row = change < input_count() ? matching_.row_of(change)
                                        : matching_.missing_rows()[change - input_count()];
     return row != no_row ? make<Match>(stored_.row_at(difference_.rows[row])) : nullptr;
 }
 
-void Plan::decide_all(DependencyFinder& dependencies) {
+void SyncPlan::decide_all(DependencyFinder& dependencies) {
     int32 next = 0;
-    int32 line = 0;
+    int64 line = 0;
     const Match* matches = nullptr;
 
     auto decide_next = [&] {
@@ -100,18 +101,18 @@ void Plan::decide_all(DependencyFinder& dependencies) {
         return true;
     };
     auto reject = [&](ErrorData* error) {
-        if (!is_row_fault(*error))
+        if (!can_reject(classify_failure(sync_.call, *error)))
             ReThrowError(error);
         bool is_conflict = error->sqlerrcode == errcode_key_conflict;
         report_.add(line, Decision::rejection(error, is_conflict ? matches : if_sole(matches)));
     };
     sync_.repeat_catching_errors(decide_next, reject, [&] {
         dependencies.flush();
-        sync_.report_progress(next, "deciding");
+        sync_.tally.report_stage(next, "deciding");
     });
 }
 
-Decision Plan::decide_change(int32 change, const Input& input, const Match* matches) {
+Decision SyncPlan::decide_change(int32 change, const Input& input, const Match* matches) {
     sync_.error_context.set(change < input_count() ? input.position : 0);
     if (change < input_count()) {
         if (matching_.is_superseded(change))
@@ -123,7 +124,7 @@ Decision Plan::decide_change(int32 change, const Input& input, const Match* matc
 
 // Deletes come first and inserts last, which frees values early and makes large sets. Among
 // themselves they go in the order of their keys, so that the order of the input leaves no trace.
-void Plan::put_in_order(DependencyFinder& dependencies) {
+void SyncPlan::put_in_order(DependencyFinder& dependencies) {
     matching_.release_matches();
     Schedule schedule(static_cast<int32>(kinds_.size()));
     dependencies.finish(schedule);
@@ -141,7 +142,7 @@ void Plan::put_in_order(DependencyFinder& dependencies) {
     writes_ = schedule.finish();
 }
 
-void Plan::reject_cycle(std::span<const int32> changes) {
+void SyncPlan::reject_cycle(std::span<const int32> changes) {
     const ErrorData* error = nullptr;
     MemoryContext context = make_small_context("article_upsert cycle");
     in_context(context, [&] {
@@ -155,7 +156,7 @@ void Plan::reject_cycle(std::span<const int32> changes) {
     MemoryContextDelete(context);
 }
 
-bool Plan::gives_references() const {
+bool SyncPlan::gives_references() const {
     const Vector<SelfReference>& references = sync_.table.self_references;
     return std::any_of(references.begin(), references.end(), [&](const SelfReference& reference) {
         // What a faulty input gave is not known, and its row must stay as it is.
@@ -164,24 +165,23 @@ bool Plan::gives_references() const {
     });
 }
 
-void Plan::reject(int32 change, const ErrorData* error) {
+void SyncPlan::reject(int32 change, const ErrorData* error) {
     report_.add(input_of(change).position, Decision::rejection(error, row_of(change)));
 }
 
-Step* Plan::load(int32 change, const Match* now) {
-    Input input = input_of(change);
-    auto* row = make<BatchRow>(input.position, RawRow{}, input.keyed);
-    auto* step = make<Step>(row, now != nullptr ? make<Match>(*now) : row_of(change));
-    step->decision = decide(sync_.call, input.keyed, step->matches);
+SetMember* SyncPlan::load(int32 change, const Match* now) {
+    auto* input = make<Input>(input_of(change));
+    auto* member = make<SetMember>(input, now != nullptr ? make<Match>(*now) : row_of(change));
+    member->decision = decide(sync_.call, input->keyed, member->matches);
 
-    if (step->matches != nullptr) {
-        row->keyed.search = address_of(step->matches->row);
-        step->matches->keys = row->keyed.search.used;
+    if (member->matches != nullptr) {
+        input->keyed.search = address_of(member->matches->row);
+        member->matches->keys = input->keyed.search.used;
     }
-    return step;
+    return member;
 }
 
-SearchKeys Plan::address_of(Row row) {
+SearchKeys SyncPlan::address_of(Row row) {
     SearchKeys address = {.parts = sync_.make_parts()};
     for (int key : sync_.keys.unique) {
         if (sync_.key(key).finds_one_row && sync_.entry_of(key, row, address.parts)) {

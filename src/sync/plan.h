@@ -1,7 +1,7 @@
 // What a sync is going to write, given the table at one instant.
 #pragma once
 
-#include "batch/set_statements.h"
+#include "write/set_statements.h"
 #include "sync/dependencies.h"
 #include "sync/matching.h"
 
@@ -9,11 +9,11 @@ namespace article_upsert {
 
 // Each input that the comparison has left is a change, and after them each missing row. A plan
 // keeps only their numbers, and decides a change again whenever it is needed.
-class Plan {
+class SyncPlan {
 public:
     // Reads the table, and reports every result that takes no write; in a dry run, the others too.
     // Raises the error of a limit that is passed.
-    Plan(SyncState& sync, Feed& feed, Report& report);
+    SyncPlan(SyncState& sync, Feed& feed, Report& report);
 
     ScheduledWrites writes() const { return writes_; }
     Write write_of(int32 change) const { return kinds_[change]; }
@@ -23,7 +23,7 @@ public:
 
     // The change, in the current memory context, decided for its row as it was or as it is "now".
     // Its position is its line in the report, and its search keys are those of address_of.
-    Step* load(int32 change, const Match* now = nullptr);
+    SetMember* load(int32 change, const Match* now = nullptr);
 
     // The first unique key that has the row, if any, which finds it wherever it moves.
     SearchKeys address_of(Row row);

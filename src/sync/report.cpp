@@ -3,7 +3,8 @@
 namespace article_upsert {
 
 Report::Report(SyncState& sync, Feed& feed, ResultPacker pack)
-    : sync_(sync), feed_(feed), pack_(pack), rejects_(feed.fault_count()) {
+    : sync_(sync), feed_(feed), pack_(pack) {
+    sync.tally.restart(feed.fault_count());
     offsets_.resize(feed.size(), no_result);
 }
 
@@ -11,10 +12,8 @@ void Report::add_lines_for_deletes(int32 count) {
     offsets_.resize(offsets_.size() + count, no_result);
 }
 
-void Report::add(int32 line, const Decision& decision) {
-    Assert((decision.action == Action::rejected) == (decision.error != nullptr));
-    if (decision.action == Action::rejected && !sync_.allows_rejects(++rejects_))
-        ReThrowError(const_cast<ErrorData*>(decision.error));
+void Report::add(int64 line, const Decision& decision) {
+    sync_.tally.count(decision);
     store(line, decision);
 }
 
@@ -22,12 +21,12 @@ void Report::add_fault(const Input& input, const Match* match) {
     store(input.position, Decision::rejection(input.fault, match));
 }
 
-void Report::store(int32 line, const Decision& decision) {
+void Report::store(int64 line, const Decision& decision) {
     offsets_[line - 1] = no_result;
     if (!shows(decision))
         return;
 
-    int32 position = line <= feed_.size() ? line : 0;
+    int64 position = line <= feed_.size() ? line : 0;
     std::optional<RawRow> input;
     if (decision.action == Action::rejected && position != 0)
         input = feed_.raw_row(position);
@@ -42,13 +41,7 @@ void Report::store(int32 line, const Decision& decision) {
 }
 
 void Report::emit(ResultEmitter emit) {
-    if (!sync_.options.max_rejects.allows(rejects_))
-        ereport(WARNING,
-                errmsg("sync of table \"%s\" would fail for its rejected rows", sync_.table.name),
-                errdetail("It would reject %lld, and max_rejects is %lld.",
-                          static_cast<long long>(rejects_),
-                          static_cast<long long>(sync_.options.max_rejects.rows)));
-
+    sync_.tally.warn_of_rejects();
     for (Spool::ByteOffset offset : offsets_) {
         if (offset == no_result)
             continue;

@@ -19,7 +19,7 @@ public:
 
     // Replaces what the line had: a write that was rolled back is made or rejected later.
     // Raises the error of one rejected row too many.
-    void add(int32 line, const Decision& decision);
+    void add(int64 line, const Decision& decision);
 
     // The same for an input with a fault, which has been counted already.
     void add_fault(const Input& input, const Match* match);
@@ -30,7 +30,7 @@ public:
 private:
     static constexpr Spool::ByteOffset no_result = -1;
 
-    void store(int32 line, const Decision& decision);
+    void store(int64 line, const Decision& decision);
 
     SyncState& sync_;
     Feed& feed_;
@@ -38,7 +38,6 @@ private:
     Spool results_{Buckets::memory_limit};
     GrowingArray<Spool::ByteOffset> offsets_; // by line
     MemoryContext packing_ = make_context("article_upsert result");
-    int64 rejects_;
 };
 
 } // namespace article_upsert

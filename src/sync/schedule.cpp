@@ -12,22 +12,24 @@ ScheduledWrites first_unit(ScheduledWrites writes) {
 }
 
 Schedule::Schedule(int32 change_count) {
-    first_edges_.resize(change_count, no_edge);
+    first_waits_.resize(change_count, no_wait);
     states_.resize(change_count, unvisited);
     is_parked_.resize(change_count, false);
 }
 
 void Schedule::add_dependency(int32 change, int32 needed, Dependency kind) {
+    Assert(writes_.empty());
     if (change == needed)
         return;
-    edges_.push_back({needed, first_edges_[change], kind});
-    first_edges_[change] = edges_.size() - 1;
+    waits_.push_back({needed, first_waits_[change], kind});
+    first_waits_[change] = waits_.size() - 1;
 }
 
 void Schedule::visit(int32 change) {
+    Assert(states_[change] == unvisited);
     stack_.push_back(change);
     states_[change] = stack_.size();
-    path_.push_back({change, first_edges_[change], stack_.size()});
+    path_.push_back({change, first_waits_[change], stack_.size()});
 }
 
 void Schedule::add(int32 change, CycleHandler on_cycle) {
@@ -36,10 +38,10 @@ void Schedule::add(int32 change, CycleHandler on_cycle) {
 
     while (!path_.empty()) {
         CHECK_FOR_INTERRUPTS();
-        if (Visit& current = path_.back(); current.edge != no_edge) {
-            const Edge& edge = edges_[std::exchange(current.edge, edges_[current.edge].next)];
-            if (int32 state = states_[edge.needed]; state == unvisited)
-                visit(edge.needed);
+        if (Visit& current = path_.back(); current.wait != no_wait) {
+            const Wait& wait = waits_[std::exchange(current.wait, waits_[current.wait].next)];
+            if (int32 state = states_[wait.needed]; state == unvisited)
+                visit(wait.needed);
             else if (state != scheduled)
                 current.lowest = std::min(current.lowest, state);
             continue;
@@ -53,12 +55,13 @@ void Schedule::add(int32 change, CycleHandler on_cycle) {
         add_unit(stack_.elements().subspan(done.lowest - 1), on_cycle);
         stack_.truncate(done.lowest - 1);
     }
+    Assert(stack_.empty() && states_[change] == scheduled);
 }
 
 void Schedule::add_unit(std::span<const int32> changes, CycleHandler on_cycle) {
     if (changes.size() == 1)
         writes_.push_back({.change = changes.front(),
-                           .has_dependencies = first_edges_[changes.front()] != no_edge});
+                           .has_dependencies = first_waits_[changes.front()] != no_wait});
     else if (!order_cycle(changes, true) && !order_cycle(changes, false))
         on_cycle(changes);
 
@@ -81,9 +84,9 @@ bool Schedule::order_cycle(std::span<const int32> changes, bool avoids_parking) 
         has_order = has_order && walk(start, avoids_parking, is_one_statement);
     };
     for (int32 change : changes)
-        for (int32 edge = first_edges_[change]; edge != no_edge; edge = edges_[edge].next)
-            if (edges_[edge].kind == Dependency::parkable)
-                walk_from(edges_[edge].needed);
+        for (int32 wait = first_waits_[change]; wait != no_wait; wait = waits_[wait].next)
+            if (waits_[wait].kind == Dependency::parkable)
+                walk_from(waits_[wait].needed);
     for (int32 change : changes)
         walk_from(change);
     if (!has_order)
@@ -97,22 +100,22 @@ bool Schedule::order_cycle(std::span<const int32> changes, bool avoids_parking) 
 }
 
 // Goes depth first along the waits for unique values. A change that leads back to one that is still
-// waiting has that one parked. False if it cannot be.
+// waiting has that one parked. Returns false if it cannot be.
 bool Schedule::walk(int32 start, bool avoids_parking, bool& is_one_statement) {
     int32 outer_path = path_.size();
     auto enter = [&](int32 change) {
         if (states_[change] != in_cycle)
             return;
         states_[change] = waiting;
-        path_.push_back({change, first_edges_[change], 0});
+        path_.push_back({change, first_waits_[change], 0});
     };
     for (enter(start); path_.size() > outer_path;) {
         CHECK_FOR_INTERRUPTS();
-        if (Visit& current = path_.back(); current.edge != no_edge) {
-            const Edge& edge = edges_[std::exchange(current.edge, edges_[current.edge].next)];
-            if (edge.kind == Dependency::strict ||
-                (edge.kind == Dependency::parkable && avoids_parking))
-                enter(edge.needed);
+        if (Visit& current = path_.back(); current.wait != no_wait) {
+            const Wait& wait = waits_[std::exchange(current.wait, waits_[current.wait].next)];
+            if (wait.kind == Dependency::strict ||
+                (wait.kind == Dependency::parkable && avoids_parking))
+                enter(wait.needed);
         } else if (!add_in_cycle(path_.pop_back().change, is_one_statement)) {
             path_.truncate(outer_path);
             return false;
@@ -121,20 +124,21 @@ bool Schedule::walk(int32 start, bool avoids_parking, bool& is_one_statement) {
     return true;
 }
 
-// False if the change needs a value that cannot be had.
+// Returns false if the change needs a value that cannot be had.
 bool Schedule::add_in_cycle(int32 change, bool& is_one_statement) {
-    for (int32 number = first_edges_[change]; number != no_edge; number = edges_[number].next) {
-        const Edge& edge = edges_[number];
-        if (states_[edge.needed] == scheduled)
+    Assert(states_[change] == waiting);
+    for (int32 number = first_waits_[change]; number != no_wait; number = waits_[number].next) {
+        const Wait& wait = waits_[number];
+        if (states_[wait.needed] == scheduled)
             continue;
-        switch (edge.kind) {
+        switch (wait.kind) {
         case Dependency::at_statement_end:
             is_one_statement = true;
             break;
         case Dependency::parkable:
-            if (!is_parked_[edge.needed])
-                writes_.push_back({.change = edge.needed, .parks = true});
-            is_parked_[edge.needed] = true;
+            if (!is_parked_[wait.needed])
+                writes_.push_back({.change = wait.needed, .parks = true});
+            is_parked_[wait.needed] = true;
             break;
         case Dependency::strict:
             return false;
@@ -146,10 +150,10 @@ bool Schedule::add_in_cycle(int32 change, bool& is_one_statement) {
 }
 
 ScheduledWrites Schedule::finish() {
-    first_edges_.release();
+    first_waits_.release();
     states_.release();
     is_parked_.release();
-    edges_.release();
+    waits_.release();
     stack_.release();
     path_.release();
     return writes_.elements();

@@ -47,7 +47,7 @@ public:
     ScheduledWrites finish();
 
 private:
-    static constexpr int32 no_edge = -1;
+    static constexpr int32 no_wait = -1;
 
     // The other values of a change's state are its depth on the stack, from 1.
     enum State : int32 {
@@ -57,7 +57,7 @@ private:
         waiting = -3,
     };
 
-    struct Edge {
+    struct Wait {
         int32 needed;
         int32 next; // of the same change
         Dependency kind;
@@ -65,7 +65,7 @@ private:
 
     struct Visit {
         int32 change;
-        int32 edge;   // the next to follow
+        int32 wait;   // the next to follow
         int32 lowest; // the lowest depth that it is known to depend on
     };
 
@@ -75,10 +75,10 @@ private:
     bool walk(int32 start, bool avoids_parking, bool& is_one_statement);
     bool add_in_cycle(int32 change, bool& is_one_statement);
 
-    GrowingArray<int32> first_edges_; // by change
+    GrowingArray<int32> first_waits_; // by change
     GrowingArray<int32> states_;      // by change
     GrowingArray<bool> is_parked_;    // by change
-    GrowingArray<Edge> edges_;
+    GrowingArray<Wait> waits_;
     GrowingArray<int32> stack_; // visited, but not yet scheduled
     GrowingArray<Visit> path_;
     GrowingArray<ScheduledWrite> writes_;

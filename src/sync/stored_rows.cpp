@@ -164,7 +164,7 @@ void StoredRows::add(const Fetched& row) {
     });
     MemoryContextReset(scratch_);
     buckets_.append(header.hash, writer_.record());
-    sync_.report_progress(count_, "reading the table");
+    sync_.tally.report_stage(count_, "reading the table");
 }
 
 Match StoredRows::unpack(std::span<char> record) const {

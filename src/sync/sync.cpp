@@ -6,86 +6,86 @@
 
 #include "pg/deadlocks.h"
 #include "pg/errors.h"
-#include "row/row_statements.h"
 #include "sync/careful_writer.h"
 #include "sync/turns.h"
+#include "write/failure.h"
 
 namespace article_upsert {
 namespace {
-
-// Each new plan means that another transaction has made progress.
-constexpr int max_plans = 1000;
-
-// Giving up our rows ends a deadlock, unless that is about a row that was written earlier.
-constexpr int max_deadlocks = 20;
-constexpr int max_deadlocks_after_writes = 4;
 
 class Sync {
 public:
     Sync(SyncState& sync, Feed& feed, ResultPacker pack, ResultEmitter emit)
         : sync_(sync), feed_(feed), pack_(pack), emit_(emit),
-          is_careful_(!sync.table.can.address_by_ctid) {}
+          mode_(sync.table.can.address_by_ctid ? Mode::hopeful : Mode::careful) {}
 
     void run() {
         for (;;) {
-            bool is_done = false;
-            is_writing_ = false;
             ErrorData* error = try_in_subtransaction(
-                [&] { return is_done = attempt(); },
+                [&] { return attempt(); },
                 [&](const ErrorData& raised) { return allows_new_attempt(raised); });
-            if (error == nullptr && is_done)
+            if (error == nullptr && stage_ == Stage::done)
                 return;
-            if (error != nullptr && error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED)
-                pause_after_deadlock();
             sync_.error_context.clear();
-            is_careful_ = true;
+            mode_ = Mode::careful;
         }
     }
 
 private:
+    enum class Mode : uint8 {
+        hopeful, // writes at once, and is rolled back as a whole
+        careful, // locks first, and narrows each failure down
+    };
+
+    enum class Stage : uint8 {
+        waiting,  // for its turn; it holds no row
+        planning, // it has no writes, but in careful mode the locks of earlier plans
+        writing,
+        done, // the results are out, so nothing may be rolled back
+    };
+
     bool attempt() {
+        Assert(stage_ != Stage::done);
+        stage_ = Stage::waiting;
         if (!sync_.options.dry_run)
             wait_for_turn(sync_, feed_);
         do {
-            if (++plans_ > max_plans)
-                ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-                        errmsg("could not sync table \"%s\" due to concurrent writes",
-                               sync_.table.name),
-                        errdetail("The call lost %d races in a row.", max_plans));
+            if (++plans_ > limits::lost_races)
+                report_starvation(sync_.call);
             MemoryContextReset(context_);
-            if (in_context(context_, [&] { return plan_and_write(); }))
-                return true;
-        } while (is_careful_);
-        return false;
+            in_context(context_, [&] { plan_and_write(); });
+        } while (stage_ != Stage::done && mode_ == Mode::careful);
+        return stage_ == Stage::done;
     }
 
-    bool plan_and_write() {
+    void plan_and_write() {
+        Assert(stage_ == Stage::waiting || (stage_ == Stage::planning && mode_ == Mode::careful));
+        stage_ = Stage::planning;
         Report report(sync_, feed_, pack_);
-        Plan plan(sync_, feed_, report);
-        bool is_done = sync_.options.dry_run || plan.writes().empty() || write(plan, report);
-        if (is_done)
+        SyncPlan plan(sync_, feed_, report);
+        if (sync_.options.dry_run || plan.writes().empty() || write(plan, report)) {
+            stage_ = Stage::done;
             report.emit(emit_);
+        }
         plan.close();
         report.close();
-        return is_done;
     }
 
-    bool write(Plan& plan, Report& report) {
+    // Returns false after a lost race. Only in careful mode have the writes then been undone.
+    bool write(SyncPlan& plan, Report& report) {
         Writer writer(sync_, plan, report);
-        is_writing_ = true;
-        bool is_written = is_careful_ ? write_carefully(plan, writer) : writer.write(plan.writes());
-        is_writing_ = false;
+        stage_ = Stage::writing;
+        bool is_written =
+            mode_ == Mode::careful ? write_carefully(plan, writer) : writer.write(plan.writes());
+        stage_ = Stage::planning;
         return is_written;
     }
 
-    bool write_carefully(Plan& plan, Writer& writer) {
-        std::optional<RowVersion> changed = writer.lock_rows();
-        // Only a policy can keep a row that has not changed from being locked.
-        if (changed && std::exchange(last_changed_, changed) == changed &&
-            sync_.call.has_row_security)
-            report_read_only_row(sync_.table);
-        if (changed)
+    bool write_carefully(SyncPlan& plan, Writer& writer) {
+        if (std::optional<RowVersion> missed = writer.lock_rows()) {
+            check_missed_lock(sync_.call, std::exchange(last_missed_, missed) == missed);
             return false;
+        }
 
         bool is_written = false;
         try_in_subtransaction(
@@ -95,16 +95,11 @@ private:
     }
 
     bool allows_new_attempt(const ErrorData& error) {
-        switch (error.sqlerrcode) {
-        case ERRCODE_T_R_DEADLOCK_DETECTED:
-            return deadlocks_++ < (had_written_ ? max_deadlocks_after_writes : max_deadlocks);
-        case ERRCODE_T_R_SERIALIZATION_FAILURE:
-            return is_writing_ && rows_can_move(sync_.call);
-        default:
-            return is_writing_ && !is_careful_ &&
-                   (is_row_fault(error) ||
-                    error.sqlerrcode == ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION);
-        }
+        Failure failure = classify_failure(sync_.call, error);
+        if (failure == Failure::deadlock)
+            return stage_ != Stage::done && deadlocks_.allow_another();
+        return stage_ == Stage::writing &&
+               (failure == Failure::moved_row || (mode_ == Mode::hopeful && can_narrow(failure)));
     }
 
     SyncState& sync_;
@@ -112,12 +107,11 @@ private:
     ResultPacker pack_;
     ResultEmitter emit_;
     MemoryContext context_ = make_context("article_upsert plan");
-    bool had_written_ = transaction_has_written();
-    bool is_careful_;
-    bool is_writing_ = false;
+    Mode mode_;
+    Stage stage_ = Stage::waiting;
     int plans_ = 0;
-    int deadlocks_ = 0;
-    std::optional<RowVersion> last_changed_;
+    DeadlockRetries deadlocks_;
+    std::optional<RowVersion> last_missed_; // the row that the last plan could not lock
     RaceHistory races_;
 };
 

@@ -1,15 +1,10 @@
 #include "sync/sync_state.h"
 
-#include "call/settings.h"
-
 namespace article_upsert {
 namespace {
 
 constexpr size_t max_block_rows = 256;
 constexpr size_t max_block_bytes = size_t{4} * 1024 * 1024;
-
-// Reading the clock for every row would take as long as some stages do.
-constexpr int64 rows_between_clocks = 64;
 
 bool has_room(MemoryContext block) {
     return MemoryContextMemAllocated(block, false) <= max_block_bytes;
@@ -17,7 +12,7 @@ bool has_room(MemoryContext block) {
 
 } // namespace
 
-SyncState::SyncState(Call& call) : BatchState(call) {
+SyncState::SyncState(Call& call) : BulkCall(call) {
     for (int column : park.columns) {
         const char* name = table.column_name(column);
         if (table.referenced.has(column))
@@ -31,18 +26,6 @@ SyncState::SyncState(Call& call) : BatchState(call) {
                            table.generated.has(column) ? "generated" : "in \"scope\""),
                     errhint("Name another column that the unique index depends on."));
     }
-}
-
-void SyncState::report_progress(int64 rows, const char* stage) {
-    if (settings::progress_interval == 0 || std::abs(rows - clock_read_at_) < rows_between_clocks)
-        return;
-    clock_read_at_ = rows;
-    TimestampTz now = GetCurrentTimestamp();
-    if (!TimestampDifferenceExceeds(last_report_, now, settings::progress_interval))
-        return;
-    last_report_ = now;
-    ereport(NOTICE, errmsg("%lld rows so far for table \"%s\" (%s)", static_cast<long long>(rows),
-                           table.name, stage));
 }
 
 void SyncState::repeat(FunctionRef<bool()> visit) {
@@ -69,7 +52,7 @@ void SyncState::for_each_number(int32 count, const char* stage, FunctionRef<void
     if (count > 0)
         repeat([&] {
             visit(number);
-            report_progress(++number, stage);
+            tally.report_stage(++number, stage);
             return number < count;
         });
 }

@@ -1,6 +1,7 @@
+// The state that lasts through all attempts of a sync, and its loops over many rows.
 #pragma once
 
-#include "batch/batch_state.h"
+#include "write/bulk_call.h"
 #include "pg/spool.h"
 #include "sync/scope.h"
 
@@ -9,8 +10,8 @@ namespace article_upsert {
 // Inputs and rows are known by numbers, with a few bits to spare.
 inline constexpr int32 max_sync_rows = 100'000'000;
 
-// What the steps of a sync share.
-class SyncState : public BatchState {
+// What the stages of a sync share.
+class SyncState : public BulkCall {
 public:
     explicit SyncState(Call& call);
 
@@ -23,21 +24,13 @@ public:
 
     const Key& key(int number) const { return keys.all.keys[number]; }
 
-    // Room for the values of every key.
+    // Returns room for the values of every key.
     Row make_parts() const { return make_null_row(keys.all.part_count); }
 
     // See entry_of_row.
     bool entry_of(int key_number, Row row, Row parts) {
         return entry_of_row(request, call.evaluator, key(key_number), row, parts);
     }
-
-    // A dry run shows every reject, and only warns of the limit.
-    bool allows_rejects(int64 count) const {
-        return options.dry_run || options.max_rejects.allows(count);
-    }
-
-    // Of the inputs that are read, or the rows in scope, and so on. The stage must be a literal.
-    void report_progress(int64 rows, const char* stage);
 
     // Calls visit until it returns false, with a memory context that is reset now and then.
     void repeat(FunctionRef<bool()> visit);
@@ -56,10 +49,6 @@ public:
 
     // Refuses one input or row too many.
     void check_count(int64 count, const char* what) const;
-
-private:
-    TimestampTz last_report_ = GetCurrentTimestamp();
-    int64 clock_read_at_ = 0; // after so many rows
 };
 
 } // namespace article_upsert

@@ -2,7 +2,8 @@
 
 #include "catalog/names.h"
 #include "pg/errors.h"
-#include "row/row_statements.h"
+#include "write/row_statements.h"
+#include "write/failure.h"
 
 namespace article_upsert {
 namespace {
@@ -10,8 +11,8 @@ namespace {
 constexpr size_t max_set_rows = 4096;
 constexpr size_t max_set_bytes = size_t{8} * 1024 * 1024;
 
-bool has_key(const Step& step) {
-    return !step.matches->keys.empty();
+bool has_key(const SetMember& member) {
+    return !member.matches->keys.empty();
 }
 
 bool is_same_entry(const Key& key, Row a, Row b) {
@@ -29,7 +30,7 @@ bool is_same_entry(const Key& key, Row a, Row b) {
 
 // Say a trigger stores emails in lower case. An input in upper case then never finds its row, and
 // each run would delete that row as missing and insert it anew.
-void refuse_rewritten_keys(SyncState& sync, const Step& insert) {
+void refuse_rewritten_keys(SyncState& sync, const SetMember& insert) {
     const SearchKeys& search = insert.keyed().search;
     Row stored = sync.make_parts();
     for (int key : search.used)
@@ -54,8 +55,8 @@ void hint_at_taken_spare_value() {
 
 } // namespace
 
-// The first writes, as far as one statement can make them.
-Steps Writer::load_set(ScheduledWrites writes) {
+// Loads the first writes, as far as one statement can make them.
+SetMembers Writer::load_set(ScheduledWrites writes) {
     // One UPDATE takes its rows in our order, and so can follow a chain, unless they are regrouped.
     const Table& table = sync_.table;
     Write kind = plan_.write_of(writes.front().change);
@@ -63,7 +64,7 @@ Steps Writer::load_set(ScheduledWrites writes) {
         kind != Write::update_row ||
         (table.can.read_tuplestores && !table.is_partitioned && table.update_of.empty());
 
-    Vector<Step*> steps;
+    Vector<SetMember*> members;
     for (size_t i = 0; i < std::min(writes.size(), max_set_rows); i++) {
         CHECK_FOR_INTERRUPTS();
         bool begins_cycle = i + 1 < writes.size() && writes[i + 1].continues_unit;
@@ -71,9 +72,9 @@ Steps Writer::load_set(ScheduledWrites writes) {
                       (writes[i].has_dependencies && !keeps_order) ||
                       MemoryContextMemAllocated(CurrentMemoryContext, false) > max_set_bytes))
             break;
-        steps.push_back(plan_.load(writes[i].change));
+        members.push_back(plan_.load(writes[i].change));
     }
-    return elements(steps);
+    return elements(members);
 }
 
 std::optional<RowVersion> Writer::lock_rows() {
@@ -85,16 +86,16 @@ std::optional<RowVersion> Writer::lock_rows() {
         if (writes.empty())
             return false;
 
-        Steps steps = load_set(writes);
-        writes = writes.subspan(steps.size());
-        statements_.lock_by_key(filter(steps, has_key),
-                                steps.front()->decision.write == Write::delete_row
+        SetMembers members = load_set(writes);
+        writes = writes.subspan(members.size());
+        statements_.lock_by_key(filter(members, has_key),
+                                members.front()->decision.write == Write::delete_row
                                     ? Command::lock_for_update
                                     : Command::lock_no_key_update);
-        statements_.lock(filter(steps, [](const Step& step) { return !has_key(step); }));
-        for (const Step* step : steps)
-            if (!changed && step->locked_version != step->matches->version)
-                changed = step->matches->version;
+        statements_.lock(filter(members, [](const SetMember& member) { return !has_key(member); }));
+        for (const SetMember* member : members)
+            if (!changed && member->locked_version != member->matches->version)
+                changed = member->matches->version;
         return true;
     };
     sync_.repeat(lock_some);
@@ -109,12 +110,12 @@ bool Writer::write(ScheduledWrites writes) {
         if (count > 1) {
             is_written = write_unit(writes.first(count));
         } else {
-            Steps steps = load_set(writes);
-            count = steps.size();
-            is_written = write_set(steps);
+            SetMembers members = load_set(writes);
+            count = members.size();
+            is_written = write_set(members);
         }
         writes = writes.subspan(count);
-        sync_.report_progress(writes.data() - plan_.writes().data(), "writing");
+        sync_.tally.report_stage(writes.data() - plan_.writes().data(), "writing");
         return is_written && !writes.empty();
     };
     if (!writes.empty())
@@ -149,24 +150,20 @@ void Writer::refuse_cascades(FunctionRef<void()> body) {
                 error_table(sync_.table));
 }
 
-void Writer::report(const Step& step) {
-    if (step.decision.write == Write::insert_row && sync_.table.rewrites_rows &&
+void Writer::report(const SetMember& member) {
+    if (member.decision.write == Write::insert_row && sync_.table.rewrites_rows &&
         plan_.deletes_rows() && can_read_inserted_rows(call_))
-        refuse_rewritten_keys(sync_, step);
-    report_.add(static_cast<int32>(step.row->position), step.decision);
+        refuse_rewritten_keys(sync_, member);
+    report_.add(member.input->position, member.decision);
 }
 
-bool Writer::write_set(Steps steps) {
-    Write kind = steps.front()->decision.write;
-    bool is_written =
-        kind == Write::insert_row   ? statements_.insert(steps, read_after_insert(call_))
-        : kind == Write::update_row ? statements_.update(steps, read_after_update(call_))
-                                    : statements_.delete_rows(steps);
-    if (!is_written)
+bool Writer::write_set(SetMembers members) {
+    Write kind = members.front()->decision.write;
+    if (!statements_.carry_out(kind, members, read_after(call_, kind)))
         return false;
-    for (const Step* step : steps) {
+    for (const SetMember* member : members) {
         CHECK_FOR_INTERRUPTS();
-        report(*step);
+        report(*member);
     }
     return true;
 }
@@ -204,14 +201,14 @@ bool Writer::write_unit(ScheduledWrites unit) {
 
 // Locks the change's row, if it has one, and decides for the row as it then is. NULL if that shows
 // a race. Once all rows are locked, only a trigger or a cascade of our own can have changed it.
-Step* Writer::lock_row(int32 change, bool& has_gone) {
-    Step* step = plan_.load(change);
-    sync_.error_context.set(step->keyed().input.deletes ? 0 : step->row->position);
-    if (step->matches == nullptr)
-        return step;
+SetMember* Writer::lock_row(int32 change, bool& has_gone) {
+    SetMember* member = plan_.load(change);
+    sync_.error_context.set(member->keyed().input.deletes ? 0 : member->input->position);
+    if (member->matches == nullptr)
+        return member;
 
-    const SearchKeys& address = step->keyed().search;
-    const RowVersion& seen = step->matches->version;
+    const SearchKeys& address = member->keyed().search;
+    const RowVersion& seen = member->matches->version;
     Match* now = nullptr;
     call_.statements.run({.command = Command::lock_no_key_update,
                           .keys = address.used,
@@ -223,84 +220,72 @@ Step* Writer::lock_row(int32 change, bool& has_gone) {
 
     if (now != nullptr && now->version.tableoid == seen.tableoid &&
         now->version.ctid_number() == seen.ctid_number())
-        return step;
+        return member;
     if (!has_locked_)
         return nullptr;
-    if (now != nullptr && sync_.scope.holds_like(now->row, step->matches->row))
+    if (now != nullptr && sync_.scope.holds_like(now->row, member->matches->row))
         return plan_.load(change, now);
 
-    has_gone = now == nullptr && has_key(*step) && step->decision.write == Write::delete_row;
+    has_gone = now == nullptr && has_key(*member) && member->decision.write == Write::delete_row;
     if (!has_gone)
         report_lost_row();
-    return step;
+    return member;
 }
 
 bool Writer::write_row(int32 change) {
     bool has_gone = false;
-    Step* step = lock_row(change, has_gone);
-    if (step == nullptr)
+    SetMember* member = lock_row(change, has_gone);
+    if (member == nullptr)
         return false;
 
-    Decision& decision = step->decision;
-    switch (has_gone ? Write::none : decision.write) {
-    case Write::none:
-        break;
-    case Write::insert_row:
-        if (!insert_row(call_, decision, Command::insert))
-            decision = decision.cancelled();
-        break;
-    case Write::update_row:
-        update_row(call_, step->keyed(), decision, read_after_update(call_));
-        break;
-    case Write::delete_row:
-        delete_row(call_, step->keyed(), decision);
-        break;
-    }
-    report(*step);
+    Decision& decision = member->decision;
+    if (!has_gone)
+        carry_out(call_, member->keyed(), decision, read_after(call_, decision.write));
+    report(*member);
     return true;
 }
 
 bool Writer::park(int32 change, Vector<ParkedRow>& parked) {
     bool has_gone = false;
-    Step* step = lock_row(change, has_gone);
-    if (step == nullptr)
+    SetMember* member = lock_row(change, has_gone);
+    if (member == nullptr)
         return false;
-    if (step->decision.write != Write::update_row)
+    if (member->decision.write != Write::update_row)
         return true;
 
     ColumnSet columns;
     for (int number : sync_.keys.unique)
         if (const Key& key = sync_.key(number);
-            key.stops_races && key.reach.overlaps(step->decision.written))
+            key.stops_races && key.reach.overlaps(member->decision.written))
             columns |= key.reach & sync_.park.columns;
     if (columns.empty())
         return true;
 
-    Decision parking = {Action::updated, Write::update_row, copy_row(step->matches->row),
-                        step->matches};
+    Decision parking = {Action::updated, Write::update_row, copy_row(member->matches->row),
+                        member->matches};
     parking.written = columns;
     for (int column : columns)
         parking.row[column] = sync_.park.row[column];
     std::optional<RowVersion> version;
     auto write = [&] {
-        update_row(call_, step->keyed(), parking, plan_.stored().columns(), &version);
+        carry_out(call_, member->keyed(), parking, plan_.stored().columns(), &version);
     };
     with_error_context([] { hint_at_taken_spare_value(); }, write);
     if (version)
-        parked.push_back({change, step, {{}, *version, parking.row, nullptr}, columns});
+        parked.push_back({change, member, {{}, *version, parking.row, nullptr}, columns});
     return true;
 }
 
 void Writer::unpark(const ParkedRow& row) {
-    sync_.error_context.set(row.step->keyed().input.deletes ? 0 : row.step->row->position);
-    KeyedRow keyed = {row.step->keyed().input, plan_.address_of(row.now.row)};
+    sync_.error_context.set(row.member->keyed().input.deletes ? 0 : row.member->input->position);
+    KeyedRow keyed = {row.member->keyed().input, plan_.address_of(row.now.row)};
     Match now = row.now;
     now.keys = keyed.search.used;
 
-    Decision write = row.step->decision;
+    Decision write = row.member->decision;
     write.match = &now;
     write.written |= row.columns;
-    update_row(call_, keyed, write, read_after_update(call_));
+    carry_out(call_, keyed, write, read_after(call_, write.write));
     if (write.action == Action::skipped)
         ereport(
             ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
@@ -308,8 +293,8 @@ void Writer::unpark(const ParkedRow& row) {
             errdetail("A trigger cancelled the update of the row that was parked."),
             error_table(sync_.table));
 
-    row.step->decision.row = write.row;
-    report(*row.step);
+    row.member->decision.row = write.row;
+    report(*row.member);
 }
 
 } // namespace article_upsert

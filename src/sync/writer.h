@@ -10,7 +10,7 @@ namespace article_upsert {
 
 class Writer {
 public:
-    Writer(SyncState& sync, Plan& plan, Report& report)
+    Writer(SyncState& sync, SyncPlan& plan, Report& report)
         : sync_(sync), call_(sync.call), plan_(plan), report_(report),
           statements_(sync.call, sync.functions) {}
 
@@ -28,24 +28,24 @@ public:
 private:
     struct ParkedRow {
         int32 change;
-        Step* step;
+        SetMember* member;
         Match now;
         ColumnSet columns;
     };
 
-    Steps load_set(ScheduledWrites writes);
-    bool write_set(Steps steps);
+    SetMembers load_set(ScheduledWrites writes);
+    bool write_set(SetMembers members);
     bool write_unit(ScheduledWrites unit);
     bool write_row(int32 change);
-    Step* lock_row(int32 change, bool& has_gone);
+    SetMember* lock_row(int32 change, bool& has_gone);
     bool park(int32 change, Vector<ParkedRow>& parked);
     void unpark(const ParkedRow& row);
-    void report(const Step& step);
+    void report(const SetMember& member);
     void refuse_cascades(FunctionRef<void()> body);
 
     SyncState& sync_;
     Call& call_;
-    Plan& plan_;
+    SyncPlan& plan_;
     Report& report_;
     SetStatements statements_;
     bool has_locked_ = false;

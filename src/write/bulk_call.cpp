@@ -1,4 +1,4 @@
-#include "batch/batch_row.h"
+#include "write/bulk_call.h"
 
 #include "pg/errors.h"
 

@@ -1,7 +1,7 @@
 // Hashes and orders the key values of a batch, as the keys' indexes would tell them apart.
 #pragma once
 
-#include "row/keyed_row.h"
+#include "write/keyed_row.h"
 
 namespace article_upsert {
 

@@ -1,4 +1,4 @@
-#include "batch/sort_prefix.h"
+#include "write/sort_prefix.h"
 
 namespace article_upsert {
 namespace {

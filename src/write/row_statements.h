@@ -1,7 +1,7 @@
 // The statements for one input, and what holds for a write however it is made.
 #pragma once
 
-#include "row/keyed_row.h"
+#include "write/keyed_row.h"
 
 namespace article_upsert {
 
@@ -12,22 +12,18 @@ Match* select_rows(Call& call, const KeyedRow& keyed, Command command, const Key
 
 bool any_row_matches(Call& call, const KeyedRow& keyed);
 
-// The next three carry out a decision, and correct it by what really happened.
+// Makes the write of a decision, and corrects the decision by what really happened. A matched row
+// must be locked. The columns "read" come back from the write. If there is a "version", an update
+// sets it to the row's new one.
+void carry_out(Call& call, const KeyedRow& keyed, Decision& decision, const ColumnSet& read,
+               std::optional<RowVersion>* version = nullptr);
 
-// False if no row went in.
-bool insert_row(Call& call, Decision& decision, Command command);
+// Makes an insert, unless that means a collision. Returns whether the row went in.
+bool insert_unless_taken(Call& call, Decision& decision);
 
-// The matched row must be locked. "read" comes from read_after_update. If there is a "version",
-// it is set to the row's new one.
-void update_row(Call& call, const KeyedRow& keyed, Decision& decision, const ColumnSet& read,
-                std::optional<RowVersion>* version = nullptr);
-
-// The matched row must be locked.
-void delete_row(Call& call, const KeyedRow& keyed, Decision& decision);
-
-// What a write has to return, because the caller needs it and it may differ from the decision.
-ColumnSet read_after_insert(const Call& call);
-ColumnSet read_after_update(const Call& call);
+// Returns the columns that a write has to read back, because the caller needs them and they may
+// differ from the decision.
+ColumnSet read_after(const Call& call, Write write);
 
 // RETURNING subjects a new row to the SELECT policies, which the caller may not have asked for.
 inline bool can_read_inserted_rows(const Call& call) {
@@ -42,8 +38,5 @@ inline KeySet addressing_key(const Call& call, const Match& match) {
     bool needs_key = call.table.is_partitioned || !call.table.can.address_by_ctid;
     return needs_key && !match.keys.empty() ? KeySet::of(match.keys.first()) : KeySet();
 }
-
-[[noreturn]] void report_lost_row();
-[[noreturn]] void report_read_only_row(const Table& table);
 
 } // namespace article_upsert

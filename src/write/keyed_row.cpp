@@ -1,7 +1,7 @@
-#include "row/keyed_row.h"
+#include "write/keyed_row.h"
 
 #include "catalog/names.h"
-#include "row/routing.h"
+#include "write/routing.h"
 
 namespace article_upsert {
 namespace {

@@ -1,4 +1,4 @@
-#include "row/routing.h"
+#include "write/routing.h"
 
 #include "catalog/names.h"
 

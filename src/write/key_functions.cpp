@@ -1,6 +1,6 @@
-#include "batch/key_functions.h"
+#include "write/key_functions.h"
 
-#include "batch/sort_prefix.h"
+#include "write/sort_prefix.h"
 
 namespace article_upsert {
 

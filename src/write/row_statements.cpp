@@ -1,6 +1,7 @@
-#include "row/row_statements.h"
+#include "write/row_statements.h"
 
 #include "catalog/names.h"
+#include "write/failure.h"
 
 namespace article_upsert {
 namespace {
@@ -33,43 +34,9 @@ void warn_of_replaced_version(Call& call, Row decided, Row stored) {
     }
 }
 
-} // namespace
-
-Match* select_rows(Call& call, const KeyedRow& keyed, Command command, const KeySet& keys,
-                   const RowVersion* version) {
-    Match* matches = nullptr;
-    if (keys.empty())
-        return matches;
-
-    StatementKind kind = {
-        .command = command,
-        .keys = keys,
-        .null_parts = null_parts(call.request, keyed.search, keys),
-        .read = call.needed_for(*keyed.input.given),
-        .at_ctid = version != nullptr,
-    };
-    call.statements.run(kind, {.key_parts = keyed.search.parts, .version = version},
-                        [&](const Fetched& found) { add_match(matches, found); });
-    if (command != Command::look_up)
-        for (Match* match = matches; match != nullptr; match = match->next)
-            match->keys = keys;
-    return matches;
-}
-
-bool any_row_matches(Call& call, const KeyedRow& keyed) {
-    const KeySet& keys = keyed.search.used;
-    return !keys.empty() &&
-           call.statements.run({.command = Command::exists,
-                                .keys = keys,
-                                .null_parts = null_parts(call.request, keyed.search, keys)},
-                               {.key_parts = keyed.search.parts},
-                               [](const Fetched& /*unused*/) {}) > 0;
-}
-
-bool insert_row(Call& call, Decision& decision, Command command) {
+bool insert_row(Call& call, Decision& decision, Command command, const ColumnSet& read) {
     Assert(decision.write == Write::insert_row && decision.match == nullptr);
-    StatementKind kind = {
-        .command = command, .written = decision.written, .read = read_after_insert(call)};
+    StatementKind kind = {.command = command, .written = decision.written, .read = read};
     return call.statements.run(kind, {.columns = decision.row}, [&](const Fetched& row) {
         take_returned_row(call, decision, row.columns, kind.read);
     }) > 0;
@@ -145,6 +112,67 @@ ColumnSet read_after_update(const Call& call) {
                : call.table.generated & (request.reported | request.compared);
 }
 
+} // namespace
+
+Match* select_rows(Call& call, const KeyedRow& keyed, Command command, const KeySet& keys,
+                   const RowVersion* version) {
+    Match* matches = nullptr;
+    if (keys.empty())
+        return matches;
+
+    StatementKind kind = {
+        .command = command,
+        .keys = keys,
+        .null_parts = null_parts(call.request, keyed.search, keys),
+        .read = call.needed_for(*keyed.input.given),
+        .at_ctid = version != nullptr,
+    };
+    call.statements.run(kind, {.key_parts = keyed.search.parts, .version = version},
+                        [&](const Fetched& found) { add_match(matches, found); });
+    if (command != Command::look_up)
+        for (Match* match = matches; match != nullptr; match = match->next)
+            match->keys = keys;
+    return matches;
+}
+
+bool any_row_matches(Call& call, const KeyedRow& keyed) {
+    const KeySet& keys = keyed.search.used;
+    return !keys.empty() &&
+           call.statements.run({.command = Command::exists,
+                                .keys = keys,
+                                .null_parts = null_parts(call.request, keyed.search, keys)},
+                               {.key_parts = keyed.search.parts},
+                               [](const Fetched& /*unused*/) {}) > 0;
+}
+
+void carry_out(Call& call, const KeyedRow& keyed, Decision& decision, const ColumnSet& read,
+               std::optional<RowVersion>* version) {
+    switch (decision.write) {
+    case Write::none:
+        break;
+    case Write::insert_row:
+        if (!insert_row(call, decision, Command::insert, read))
+            decision = decision.cancelled();
+        break;
+    case Write::update_row:
+        update_row(call, keyed, decision, read, version);
+        break;
+    case Write::delete_row:
+        delete_row(call, keyed, decision);
+        break;
+    }
+}
+
+bool insert_unless_taken(Call& call, Decision& decision) {
+    return insert_row(call, decision, Command::insert_do_nothing, read_after_insert(call));
+}
+
+ColumnSet read_after(const Call& call, Write write) {
+    if (write == Write::insert_row)
+        return read_after_insert(call);
+    return write == Write::update_row ? read_after_update(call) : ColumnSet();
+}
+
 void take_returned_row(Call& call, Decision& decision, Row returned, const ColumnSet& read) {
     if (read.empty())
         return;
@@ -156,19 +184,6 @@ void take_returned_row(Call& call, Decision& decision, Row returned, const Colum
             if (!read.has(static_cast<int>(column)))
                 returned[column] = decision.row[column];
     decision.row = returned;
-}
-
-void report_lost_row() {
-    ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
-            errmsg("row to be updated was already modified by a function that the call ran"));
-}
-
-void report_read_only_row(const Table& table) {
-    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-            errmsg("row-level security does not allow updating the matched row of table \"%s\"",
-                   table.name),
-            errdetail("A call locks the row that it matches, even if nothing changes."),
-            error_table(table));
 }
 
 } // namespace article_upsert

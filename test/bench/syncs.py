@@ -1,36 +1,107 @@
 """upsert_sync of a whole table and of a small scope, beside a DELETE and an upsert in plain SQL."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import NamedTuple
 
-from batches import KEYS, NATIVE_FROM_STAGE, once
+from batches import KEYS, once
 from calls import callers
-from comparison import ARTICLES, Work
+from comparison import Work
 from support import Database
 
-ROWS = 1_000_000
+KEY_COLUMNS = {"external_key": "text", "slug": "text"}
+NARROW = {"title": "text"}
+# These are the values of row k.
+VALUES = {"text": "'Some words about ' || k", "int": "k", "numeric": "round(k / 7.0, 2)",
+          "timestamptz": "timestamptz '2026-01-01' + k * interval '1 s'", "boolean": "k % 2 = 0",
+          "date": "date '2026-01-01' + k % 1000", "bigint": "k * 1000::bigint"}
+WIDE = NARROW | {f"{name}_{n}": name for name in VALUES for n in range(3)}
 
-# Of every 300 rows, one has left, one is new and one has changed.
-SNAPSHOT = f"""
-    DROP TABLE IF EXISTS stage;
-    CREATE TABLE stage AS
-    SELECT 'feed-' || k AS external_key, 'slug-' || k AS slug,
-           CASE WHEN n % 300 = 1 THEN 'New title ' ELSE 'Title ' END || k AS title
-    FROM generate_series(0, {ROWS - 1}) AS n,
-      LATERAL (SELECT n + CASE WHEN n % 300 = 0 THEN {ROWS} ELSE 0 END) AS keys (k)
-    ORDER BY md5(n::text);"""
 
-SYNC = f"SELECT count(*) FROM upsert_sync(NULL::articles, 'stage'::regclass, {KEYS})"
+class Shape(NamedTuple):
+    """A table and its snapshot, which differ by inserts, updates and deletes in equal parts."""
+
+    rows: int
+    percent: int
+    others: Mapping[str, str] = NARROW
+    as_text: bool = False
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {**KEY_COLUMNS, **self.others}
+
+    def name(self) -> str:
+        return (f"upsert_sync, {self.rows:,} rows of {len(self.columns)} columns"
+                f"{' staged as text' if self.as_text else ''}, {self.percent}% differ")
+
+    def select(self, title: str, as_text: bool = False) -> str:
+        values = ({name: VALUES[kind] for name, kind in self.columns.items()}
+                  | {"external_key": "'feed-' || k", "slug": "'slug-' || k", "title": title})
+        return "SELECT " + ", ".join(f"({value}){'::text' if as_text else ''} AS {name}"
+                                     for name, value in values.items())
+
+    def table(self) -> str:
+        title = "'Title ' || k"
+        return f"""
+            DROP TABLE IF EXISTS articles;
+            CREATE TABLE articles (id bigint GENERATED ALWAYS AS IDENTITY,
+              {', '.join(f'{name} {kind} NOT NULL' for name, kind in self.columns.items())})
+              WITH (autovacuum_enabled = off);
+            INSERT INTO articles ({', '.join(self.columns)})
+            {self.select(title)} FROM generate_series(0, {self.rows - 1}) AS k;
+            ALTER TABLE articles
+              ADD PRIMARY KEY (id), ADD UNIQUE (external_key), ADD UNIQUE (slug);"""
+
+    def snapshot(self) -> str:
+        """For each row that has changed, another has left and a new one has come."""
+        share = self.percent if self.percent < 100 else 150  # in 300; no row stays as it is at 150
+        title = f"CASE WHEN n % 300 < {2 * share} THEN 'New title ' ELSE 'Title ' END || k"
+        return f"""
+            DROP TABLE IF EXISTS stage;
+            CREATE TABLE stage AS {self.select(title, self.as_text)}
+            FROM generate_series(0, {self.rows - 1}) AS n,
+              LATERAL (SELECT n + CASE WHEN n % 300 < {share} THEN {self.rows} ELSE 0 END) AS s (k)
+            ORDER BY md5(n::text);"""
+
+    def statements(self, version: int) -> dict[str, str]:
+        def listed(template: str, columns: Mapping[str, str]) -> str:
+            return ", ".join(template.format(name=name, kind=kind)
+                             for name, kind in columns.items())
+
+        written = {"slug": "text", **self.others}
+        names, new = listed("{name}", self.columns), listed("s.{name}::{kind}", self.columns)
+        stored = listed("a.{name}", written)
+
+        def merge(more: str) -> str:
+            return f"""
+                MERGE INTO articles a USING stage s ON a.external_key = s.external_key {more}
+                WHEN MATCHED AND ({stored}) IS DISTINCT FROM ({listed("s.{name}::{kind}", written)})
+                  THEN UPDATE SET {listed("{name} = s.{name}::{kind}", written)}
+                WHEN NOT MATCHED THEN INSERT ({names}) VALUES ({new})"""
+
+        statements = {"ours": SYNC}
+        if version >= 150000:
+            statements["DELETE, MERGE"] = DELETE + merge("")
+        if version >= 170000:
+            statements["MERGE BY SOURCE"] = merge("WHEN NOT MATCHED BY SOURCE THEN DELETE")
+        if version < 150000 or self == SHAPES[-1]:
+            statements["DELETE, ON CONFLICT"] = DELETE + f"""
+                INSERT INTO articles AS a ({names}) SELECT {new} FROM stage s
+                ON CONFLICT (external_key) DO UPDATE SET {listed("{name} = excluded.{name}", written)}
+                WHERE ({stored}) IS DISTINCT FROM ({listed("excluded.{name}", written)})"""
+        return statements
+
+
+SHAPES = [Shape(1000, 1), Shape(10_000, 1), Shape(100_000, 1), Shape(100_000, 1, WIDE),
+          Shape(100_000, 1, WIDE, as_text=True), Shape(100_000, 30), Shape(100_000, 100),
+          Shape(1_000_000, 1)]
+
+SYNC = f"""SELECT count(*)
+           FROM upsert_sync(NULL::articles, 'stage'::regclass, {KEYS}, '{{"max_deletes": -1}}')"""
 DELETE = """
     DELETE FROM articles a
     WHERE NOT EXISTS (SELECT FROM stage s WHERE s.external_key = a.external_key);"""
-MERGE = """
-    MERGE INTO articles a USING stage s ON a.external_key = s.external_key {more}
-    WHEN MATCHED AND (a.slug, a.title) IS DISTINCT FROM (s.slug, s.title)
-      THEN UPDATE SET slug = s.slug, title = s.title
-    WHEN NOT MATCHED THEN INSERT (external_key, slug, title)
-      VALUES (s.external_key, s.slug, s.title)"""
 
 ITEMS = """
     BEGIN; DROP TABLE IF EXISTS items; COMMIT;
@@ -71,15 +142,11 @@ def one_order(database: Database, rows: int, transactions: int, distribute: str 
 
 
 def works(database: Database) -> Iterator[Work]:
-    connection = database.connect()
-    statements = {"ours": SYNC, "DELETE, ON CONFLICT": DELETE + NATIVE_FROM_STAGE}
-    if connection.info.server_version >= 150000:
-        statements["DELETE, MERGE"] = DELETE + MERGE.format(more="")
-    if connection.info.server_version >= 170000:
-        statements["MERGE BY SOURCE (PostgreSQL 17 and later)"] = MERGE.format(
-            more="WHEN NOT MATCHED BY SOURCE THEN DELETE")
-
-    yield Work("upsert_sync, 1,000,000 rows, 1% differ", ARTICLES.format(rows=ROWS),
-               {name: partial(once, connection, text, ROWS) for name, text in statements.items()},
-               SNAPSHOT)
-    yield one_order(database, ROWS, 8000)
+    connection = database.connect(prepare_threshold=None)
+    for shape in SHAPES:
+        statements = shape.statements(connection.info.server_version)
+        yield Work(shape.name(), shape.table(),
+                   {name: partial(once, connection, statement, shape.rows)
+                    for name, statement in statements.items()},
+                   shape.snapshot(), columns=", ".join(shape.columns))
+    yield one_order(database, 1_000_000, 8000)

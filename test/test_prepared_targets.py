@@ -36,6 +36,19 @@ class PreparedTargetTest(DatabaseTest):
     def test_upsert_sync(self):
         self.check_prepared("upsert_sync")
 
+    def test_other_statements_keep_their_plans(self):
+        # The planner runs an immutable function once for each plan.
+        self.connection.execute("""
+            CREATE SEQUENCE plans;
+            CREATE FUNCTION planned() RETURNS bigint IMMUTABLE LANGUAGE plpgsql
+              AS $$BEGIN RETURN nextval('plans'); END$$;
+            PREPARE other AS SELECT planned()""")
+        self.assertEqual(self.value("EXECUTE other"), 1)
+        self.rows("""SELECT upsert(NULL::t, '{"k": 1}', '{k}')""")
+        self.assertEqual(self.value("EXECUTE other"), 1)
+        self.connection.execute(REPLACEMENTS["renamed"])
+        self.assertEqual(self.value("EXECUTE other"), 1)
+
     def test_in_a_function(self):
         self.connection.execute("""
             CREATE FUNCTION save(data jsonb) RETURNS void LANGUAGE plpgsql

@@ -9,10 +9,11 @@
 
 namespace article_upsert {
 
-// From now on, renaming, moving or dropping this type makes the session parse its statements again.
-void watch_target_type(Oid type);
+// From now on, renaming, moving or dropping this type makes the session parse the statements that
+// call this function again. It keeps its other plans.
+void watch_target_type(Oid type, Oid function);
 
-// To be called once, when the library is loaded.
+// The library calls this once, when it is loaded.
 void watch_target_types();
 
 } // namespace article_upsert

@@ -65,7 +65,7 @@ Oid target_table(FunctionCallInfo fcinfo) {
     char kind = OidIsValid(table) ? get_rel_relkind(table) : '\0';
     if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
         report_wrong_target(type, kind);
-    watch_target_type(type);
+    watch_target_type(type, fcinfo->flinfo->fn_oid);
     return table;
 }
 

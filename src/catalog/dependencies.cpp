@@ -2,12 +2,13 @@
 
 #include "catalog/expressions.h"
 #include "catalog/partition_tree.h"
+#include "pg/hooks.h"
 
 namespace article_upsert {
 namespace {
 
 void add_object(Vector<uint32>& hashes, int cache, Oid object) {
-    uint32 hash = GetSysCacheHashValue1(cache, ObjectIdGetDatum(object));
+    uint32 hash = syscache_hash(cache, object);
     if (std::ranges::count(hashes, hash) == 0)
         hashes.push_back(hash);
 }

@@ -16,6 +16,10 @@ void wrap_planner(PlannerWrapper wrapper);
 using RelationObserver = void (*)(PlannerInfo* root, RelOptInfo* rel);
 void observe_planned_relations(RelationObserver observer);
 
+inline uint32 syscache_hash(int cache, Oid object) {
+    return GetSysCacheHashValue1(cache, ObjectIdGetDatum(object));
+}
+
 // The observer gets the hash of each entry of the syscache that is invalidated, or 0 for all.
 template <void (*Observer)(int cache, uint32 hash)>
 void observe_syscache(int cache) {

@@ -13,7 +13,7 @@ struct Invalidation {
     uint32 value; // a relation's OID, or the hash of a syscache's key; 0 for all
 };
 
-// Partitions are not among them: see partition_tree.h.
+// Partitions are not among the dependencies; partition_tree.h deals with them.
 class Dependencies {
 public:
     // Casts, operators and their families change so seldom that any change counts.

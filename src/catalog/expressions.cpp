@@ -17,6 +17,15 @@ Node* add_default_arguments(Node* node, void* /*unused*/) {
     return map_child_expressions(reinterpret_cast<Node*>(&call), add_default_arguments, nullptr);
 }
 
+Node* replace_tableoid(Node* node, void* table) {
+    if (node == nullptr || !IsA(node, Var) ||
+        castNode(Var, node)->varattno != TableOidAttributeNumber)
+        return map_child_expressions(node, replace_tableoid, table);
+    return reinterpret_cast<Node*>(makeConst(OIDOID, -1, InvalidOid, sizeof(Oid),
+                                             ObjectIdGetDatum(*static_cast<Oid*>(table)), false,
+                                             true));
+}
+
 bool add_function(Oid function, void* list) {
     List*& functions = *static_cast<List**>(list);
     functions = list_append_unique_oid(functions, function);
@@ -34,6 +43,10 @@ List* functions_in(void* expression) {
     List* functions = NIL;
     add_functions(static_cast<Node*>(expression), static_cast<void*>(&functions));
     return functions;
+}
+
+Node* with_tableoid(Node* expression, Oid table) {
+    return replace_tableoid(expression, &table);
 }
 
 Node* with_default_arguments(Node* expression) {

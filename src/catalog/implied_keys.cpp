@@ -12,8 +12,8 @@ bool involves_time(Node* node, void* /*unused*/) {
     return any_child_expression(node, involves_time, nullptr);
 }
 
-// Whether a later call will get the same default, and so find the row again by it. That holds for
-// current_setting('app.tenant'), but not for nextval() or current_date.
+// Returns whether a later call will get the same default, and so find the row again by it. That
+// holds for current_setting('app.tenant'), but not for nextval() or current_date.
 bool has_steady_default(const Table& table, int column) {
     return table.with_default.has(column) && !table.with_volatile_default.has(column) &&
            !involves_time(reinterpret_cast<Node*>(table.columns[column].default_value), nullptr);
@@ -27,10 +27,10 @@ ColumnSet without_steady_default(const Table& table, const ColumnSet& columns) {
     return unsteady;
 }
 
-// Whether the index stops two calls that insert the same key at once. It does only if both rows get
-// the same value in each column that the calls leave out. A default that is not steady differs,
-// and NULLs do not collide. A NOT NULL column with no default must be getting the tenant from a
-// trigger, which gives both the same.
+// Returns whether the index stops two calls that insert the same key at once. It does only if both
+// rows get the same value in each column that the calls leave out. A default that is not steady
+// differs, and NULLs do not collide. A NOT NULL column with no default must be getting the tenant
+// from a trigger, which gives both the same.
 bool racers_agree_on(const Table& table, const Key& index, const ColumnSet& left_out) {
     for (int column : left_out)
         if (table.with_default.has(column) ||
@@ -39,7 +39,7 @@ bool racers_agree_on(const Table& table, const Key& index, const ColumnSet& left
     return true;
 }
 
-// Adds the unique indexes that have these columns and more. False if there is none to use.
+// Adds the unique indexes that have these columns and more, and returns whether there were any.
 bool add_wider_indexes(const Table& table, KeyChoice& choice, const ColumnSet& columns,
                        const ColumnSet& supplied) {
     Vector<Key> complete;

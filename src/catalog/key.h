@@ -13,13 +13,14 @@ using PartSet = BitSet<1024>;
 struct KeyChoice {
     Vector<Key> keys;
     int part_count = 0;
-    // If the table has a routing column, the part of the last key that is that column.
+    // If the table has a routing column, this part of the last key is that column.
     int routing_part = 0;
     bool updates_primary_key = false;
-    // If a key has no unique index, lock the table even though article_upsert.locking is "row".
+    // If a key has no unique index, the call locks the table whatever article_upsert.locking says.
     bool locks_table_itself = false;
-    // Columns of a unique index that the call has no value for, such as a tenant's id. A policy
-    // must hide the rows with other values, or the call cannot tell which row is meant.
+    // A unique index reads these columns, such as a tenant's id, and the call has no value for
+    // them. A policy must hide the rows with other values, or the call cannot tell which row is
+    // meant.
     ColumnSet left_to_row_security;
 
     bool has_room_for(const Key& key) const {
@@ -41,20 +42,20 @@ void for_each_index(Relation relation, Visit visit) {
     }
 }
 
-// Nothing for a unique index that cannot find a row by equality.
+// Returns nothing for a unique index that cannot find a row by equality.
 std::optional<Key> key_of_index(const Table& table, Relation index);
 
-// A key with no index behind it, compared as its columns' types are.
+// Makes a key with no index behind it, which compares values as their types do.
 Key key_of_columns(const Table& table, const ColumnSet& columns);
 
-// Nothing if the types of its columns cannot be brought to agree.
+// Returns nothing if the types of the foreign key's columns cannot be brought to agree.
 std::optional<SelfReference> describe_self_reference(const Table& table,
                                                      const ForeignKeyCacheInfo& foreign_key);
 
-// The key without the parts that read any of these columns. It may match several rows.
+// Returns the key without the parts that read any of these columns. It may match several rows.
 Key key_without(const Table& table, const Key& key, const ColumnSet& left_out);
 
-// The unique indexes on exactly these columns: the immediate ones, or else the deferrable ones.
+// Returns the immediate unique indexes on exactly these columns, or else the deferrable ones.
 Vector<Key> indexes_on(const Table& table, const ColumnSet& columns);
 
 } // namespace article_upsert

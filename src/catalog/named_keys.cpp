@@ -23,7 +23,7 @@ ColumnSet parse_column_list(const Table& table, std::string_view list) {
     }
 }
 
-// A sentence that lists what "keys" may name on this table.
+// Returns a sentence that lists what "keys" may name on this table.
 const char* usable_keys_hint(const Table& table) {
     StringInfo list = makeStringInfo();
     for (const Key& key : table.unique_indexes)
@@ -59,7 +59,7 @@ void add_every_index(const Table& table, KeyChoice& choice) {
         choice.add(table, key);
 }
 
-// False if the table has no index of that name.
+// Returns false if the table has no index of that name.
 bool add_index(const Table& table, KeyChoice& choice, const char* name) {
     for (const Key& key : table.unique_indexes) {
         if (strcmp(key.name, name) == 0) {
@@ -116,6 +116,17 @@ void refuse_split_index(const Table& table, const KeyChoice& choice) {
     }
 }
 
+// A search would use another value than the index holds, and miss its row or find another.
+void require_computable(const Table& table, const Key& key) {
+    if (ColumnSet unknown = key.reach & table.generated_by_partition; !unknown.empty())
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("key (%s) of table \"%s\" cannot be computed from an input",
+                       key_label(table, key), table.name),
+                errdetail("The value of generated column \"%s\" depends on the partition.",
+                          table.column_name(unknown.first())),
+                errhint("Use another key, or name a partition as the target."));
+}
+
 } // namespace
 
 KeyChoice choose_named_keys(const Table& table, std::span<const char* const> entries) {
@@ -134,6 +145,8 @@ KeyChoice choose_named_keys(const Table& table, std::span<const char* const> ent
             add_columns(table, choice, parse_column_list(table, entry));
     }
     refuse_split_index(table, choice);
+    for (const Key& key : choice.keys)
+        require_computable(table, key);
     return choice;
 }
 

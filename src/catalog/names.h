@@ -7,17 +7,17 @@ namespace article_upsert {
 
 std::span<int> sort_columns_by_name(const Table& table);
 
-// no_column if there is none. Names are exact.
+// Returns no_column if no column has exactly this name.
 int find_column(const Table& table, std::string_view name);
 
-// As find_column, but an unknown name is an error, with a hint if another is near.
+// Here an unknown name is an error, with a hint if another is near.
 // "where" says, for the detail, where the name was written.
 int require_column(const Table& table, std::string_view name, const char* where);
 
-// "a, b"
+// Returns a text such as "a, b".
 const char* column_list(const Table& table, const ColumnSet& columns, const char* separator = ", ");
 
-// "tenant, lower(email)"
+// Returns a text such as "tenant, lower(email)".
 const char* key_label(const Table& table, const Key& key);
 
 // Sets the schema and table fields of the error that is being reported, as errtable does.

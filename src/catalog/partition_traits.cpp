@@ -93,6 +93,39 @@ void read_columns(const Table& table, Oid partition, PartitionTraits& traits) {
                          partition, read);
 }
 
+// Returns the expression of each column that the table generates, as one over the table's columns.
+std::span<Node*> generation_expressions(const Table& table, Oid relation) {
+    std::span<Node*> expressions = make_array<Node*>(table.width());
+    auto column_of = [&](AttrNumber number) {
+        const char* name = get_attname(relation, number, true);
+        return name != nullptr ? find_column(table, name) : no_column;
+    };
+    auto read = [&](HeapTuple tuple, TupleDesc type) {
+        int column = column_of(reinterpret_cast<Form_pg_attrdef>(GETSTRUCT(tuple))->adnum);
+        if (column == no_column || !table.generated.has(column))
+            return;
+        bool is_null = false;
+        expressions[column] = static_cast<Node*>(stringToNode(
+            TextDatumGetCString(heap_getattr(tuple, Anum_pg_attrdef_adbin, type, &is_null))));
+        ListCell* cell = nullptr;
+        List* reads = pull_var_clause(expressions[column], 0);
+        foreach (cell, reads)
+            if (Var* var = lfirst_node(Var, cell); var->varattno > 0)
+                var->varattno = static_cast<AttrNumber>(column_of(var->varattno) + 1);
+    };
+    for_each_catalog_row(AttrDefaultRelationId, AttrDefaultIndexId, Anum_pg_attrdef_adrelid,
+                         relation, read);
+    return expressions;
+}
+
+void compare_generation(const Table& table, Oid partition, PartitionTraits& traits) {
+    std::span<Node*> parents = generation_expressions(table, table.oid);
+    std::span<Node*> own = generation_expressions(table, partition);
+    for (int column : table.generated)
+        if (!equal(parents[column], own[column]))
+            traits.generated_otherwise.add(column);
+}
+
 } // namespace
 
 Trigger TriggerTraits::as_trigger() const {
@@ -118,6 +151,7 @@ PartitionTraits PartitionTraits::copy() const {
     result.has_unique_constraint = has_unique_constraint;
     result.has_deferrable_index = has_deferrable_index;
     result.has_generated_column = has_generated_column;
+    result.generated_otherwise = generated_otherwise;
     return result;
 }
 
@@ -141,6 +175,8 @@ std::optional<PartitionTraits> read_partition_traits(const Table& table, Oid par
     read_indexes(partition, traits);
     if (partitions_can_generate_columns)
         read_columns(table, partition, traits);
+    else if (!table.generated.empty())
+        compare_generation(table, partition, traits);
     return traits;
 }
 

@@ -5,7 +5,7 @@
 
 namespace article_upsert {
 
-// As much of a trigger as matters to us, which its clones on other partitions share.
+// This is as much of a trigger as matters to us. Its clones on other partitions have the same.
 struct TriggerTraits {
     Oid function;
     int16 type;
@@ -14,27 +14,30 @@ struct TriggerTraits {
 
     bool operator==(const TriggerTraits&) const = default;
 
-    // As a trigger of the target itself, with these four fields set.
+    // Returns it as a trigger of the target itself, with these four fields set.
     Trigger as_trigger() const;
 };
 
 struct PartitionTraits {
     Vector<TriggerTraits> triggers; // cloned ones too, as each can be enabled by itself
-    Vector<std::string_view>
-        checks;                    // as nodeToString writes them; those that call a user's function
-    Vector<Oid> referenced_tables; // by foreign keys
+    // These call a user's function, and are as nodeToString writes them.
+    Vector<std::string_view> checks;
+    Vector<Oid> referenced_tables;      // by foreign keys
     bool has_unique_constraint = false; // or an exclusion constraint, which the parent lacks
     bool has_deferrable_index = false;
     bool has_generated_column = false; // that the parent does not generate
 
+    // The parent generates these too, but by another expression.
+    ColumnSet generated_otherwise;
+
     bool operator==(const PartitionTraits&) const = default;
 
-    // In the current memory context.
+    // The copy is in the current memory context.
     PartitionTraits copy() const;
 };
 
 // Reads the catalogs without locking the partition, so the result may be outdated at once. An
-// invalidation then follows. Nothing if it is no partition any more.
+// invalidation then follows. Returns nothing if the relation is no partition any more.
 std::optional<PartitionTraits> read_partition_traits(const Table& table, Oid partition);
 
 } // namespace article_upsert

@@ -16,17 +16,17 @@ public:
 
     bool has(Oid relation) const { return find(relation) != members_.size(); }
 
-    // One for all the partitions that are alike.
+    // Partitions that are alike share one entry.
     std::span<const PartitionTraits> traits() const { return {traits_.data(), traits_.size()}; }
 
-    // For invalidation callbacks. InvalidOid stands for every relation.
+    // Invalidation callbacks call this. InvalidOid stands for every relation.
     void doubt(Oid relation);
 
-    // Whether traits() still describes the partitions.
+    // Returns whether traits() still describes the partitions.
     bool is_current();
 
-    // To be called after a write. While we waited for a partition's lock, its holder may have given
-    // it a trigger that the call has not reckoned with.
+    // Every write calls this afterwards. While we waited for a partition's lock, its holder may
+    // have given it a trigger that the call has not reckoned with.
     void refuse_new_triggers();
 
 private:
@@ -44,7 +44,7 @@ private:
 
     MemoryContext context_ = CurrentMemoryContext;
     const Table& table_;
-    Vector<Member> members_; // with the table itself, in the order of their OIDs
+    Vector<Member> members_; // includes the table itself, and is sorted by OID
     Vector<PartitionTraits> traits_;
     Vector<Oid> with_new_triggers_;
     bool is_described_ = false;

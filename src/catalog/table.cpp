@@ -46,6 +46,17 @@ void describe_columns(Table& table, Relation relation) {
     table.by_name = sort_columns_by_name(table);
 }
 
+// The engine computes generated columns ahead of a write, when the row is in no table yet.
+void resolve_tableoid(Table& table) {
+    for (int column : table.generated) {
+        Node* expression = reinterpret_cast<Node*>(table.columns[column].default_value);
+        Node* resolved = with_tableoid(expression, table.oid);
+        if ((table.is_partitioned || !table.can.execute_locally) && !equal(resolved, expression))
+            table.generated_by_partition.add(column);
+        table.columns[column].default_value = reinterpret_cast<Expr*>(resolved);
+    }
+}
+
 void describe_temporal_key(Table& table, Relation index) {
     TemporalKey key = {pstrdup(RelationGetRelationName(index)), {}};
     for (int i = 0; i < index->rd_index->indnkeyatts; i++)
@@ -140,6 +151,7 @@ const Table* describe_table(Relation relation) {
         table->partitions = make<PartitionTree>(*table);
     for_each_index(relation, [&](Relation index) { describe_index(*table, index); });
     describe_distribution(*table);
+    resolve_tableoid(*table);
     describe_write_behaviour(*table, relation);
     return table;
 }

@@ -14,7 +14,7 @@ struct SqlType {
     Oid type;
     int32 typmod;
 
-    // The type under any domains.
+    // Returns the type under any domains.
     static SqlType base_of(Oid type, int32 typmod = -1) {
         Oid base = getBaseTypeAndTypmod(type, &typmod);
         return {base, typmod};
@@ -106,10 +106,11 @@ struct Table {
 
     ColumnSet live; // not dropped
     ColumnSet generated;
+    ColumnSet generated_by_partition; // the value depends on which partition or shard has the row
     ColumnSet always_identity;
     ColumnSet with_default;
     ColumnSet with_volatile_default;
-    ColumnSet with_querying_default; // a STABLE one, which may read this very table
+    ColumnSet with_querying_default; // the default is STABLE, and may read this very table
     ColumnSet primary_key;
     ColumnSet referable;  // changing one takes the FOR UPDATE lock
     ColumnSet referenced; // a foreign key refers to them
@@ -118,16 +119,16 @@ struct Table {
 
     Vector<Key> unique_indexes; // the valid ones
     Vector<TemporalKey> temporal_keys;
-    // Of each B-tree or hash index on all rows, up to its first expression.
+    // Each B-tree or hash index on all rows has its columns here, up to its first expression.
     Vector<std::span<const int>> index_columns;
     Vector<SelfReference> self_references;
-    List* unique_index_oids = NIL; // of every one, valid or not
-    ColumnSet unique_reach;        // of every index that enforces uniqueness, valid or not
-    ColumnSet unusable_reach;      // of those among them that are not in unique_indexes
+    List* unique_index_oids = NIL; // includes the invalid ones
+    ColumnSet unique_reach;        // joins the reach of all unique indexes, valid or not
+    ColumnSet unusable_reach;      // joins that of those that are not in unique_indexes
 
     PartitionTree* partitions = nullptr; // NULL unless it is partitioned
     bool is_partitioned = false;
-    bool has_before_trigger = false; // of any level, for an insert or an update
+    bool has_before_trigger = false; // counts any level, for an insert or an update
     bool has_before_insert_row_trigger = false;
     bool has_before_update_row_trigger = false;
     bool has_before_delete_row_trigger = false;
@@ -144,13 +145,14 @@ struct Table {
     bool has_order_sensitive_deletes = false;
 
     Abilities can;
-    // Citus's distribution column. A statement may name only one value of it, and cannot change it.
+    // Citus calls this the distribution column. A statement may name only one value of it, and
+    // cannot change it.
     int routing_column = no_column;
 
     size_t width() const { return columns.size(); }
     const char* column_name(int column) const { return columns[column].name.data(); }
 
-    // The primary key if it is a single column, else no_column.
+    // Returns the primary key if it is a single column, and else no_column.
     int id_column() const { return primary_key.size() == 1 ? primary_key.first() : no_column; }
 
     ColumnSet sources_of(const ColumnSet& read) const;

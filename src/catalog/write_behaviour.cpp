@@ -25,7 +25,7 @@ bool finds_query(Node* node, void* volatile_too) {
             any_child_expression(node, finds_query, volatile_too));
 }
 
-// Whether the expression might look at the table, and so at the rows written before.
+// Returns whether the expression might look at the table, and so at the rows written before.
 bool may_read_table(void* expression, bool volatile_too = true) {
     return finds_query(static_cast<Node*>(expression), &volatile_too);
 }
@@ -57,7 +57,8 @@ void note_remote_expressions(Table& table, Relation relation) {
     }
 }
 
-// Whether a foreign key's trigger carries a change on to the rows that refer to this table's.
+// Returns whether a foreign key's trigger carries a change on to the rows that refer to this
+// table's.
 bool is_cascade(const Trigger& trigger) {
     return trigger.tgfoid != F_RI_FKEY_NOACTION_UPD && trigger.tgfoid != F_RI_FKEY_RESTRICT_UPD &&
            trigger.tgfoid != F_RI_FKEY_NOACTION_DEL && trigger.tgfoid != F_RI_FKEY_RESTRICT_DEL;
@@ -146,7 +147,7 @@ void note_relation(Table& table, Relation relation) {
             !index->rd_index->indimmediate || index->rd_index->indisexclusion;
     });
 
-    // A copy, as an invalidation frees the relcache's list.
+    // We walk a copy, as an invalidation frees the relcache's list.
     ListCell* cell = nullptr;
     List* foreign_keys = copy_node(RelationGetFKeyList(relation));
     foreach (cell, foreign_keys) {
@@ -167,6 +168,7 @@ void note_partitions(Table& table, const PartitionTraits& traits) {
         table.is_order_sensitive |=
             !table.can.execute_locally && may_read_table(stringToNode(check.data()));
     table.rewrites_rows |= traits.has_generated_column;
+    table.generated_by_partition |= traits.generated_otherwise;
     for (Oid referenced : traits.referenced_tables)
         note_reference(table, referenced);
     table.has_deferrable_index |= traits.has_deferrable_index;
@@ -181,6 +183,7 @@ void describe_write_behaviour(Table& table, Relation relation) {
     if (table.is_partitioned)
         for (const PartitionTraits& traits : table.partitions->traits())
             note_partitions(table, traits);
+    table.rewrites_rows |= !table.generated_by_partition.empty();
 }
 
 } // namespace article_upsert

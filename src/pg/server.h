@@ -43,6 +43,7 @@ extern "C" {
 #include "catalog/objectaddress.h"
 #include "catalog/partition.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_attrdef.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
@@ -83,6 +84,7 @@ extern "C" {
 #include "storage/lmgr.h"
 #include "storage/lock.h"
 #include "storage/proc.h"
+#include "storage/sinval.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/array.h"
@@ -127,6 +129,8 @@ extern "C" {
 
 namespace article_upsert {
 
+// From 16 on, a partition generates just the columns that its parent does, but it may do so by
+// expressions of its own.
 inline constexpr bool partitions_can_generate_columns = PG_VERSION_NUM < 160000;
 
 inline bool index_nulls_not_distinct([[maybe_unused]] Form_pg_index index) {
@@ -171,7 +175,7 @@ inline Node* map_child_expressions(Node* node, Node* (*change)(Node*, void*), vo
 #endif
 }
 
-// The privileges that the executor checks for an entry of the plan's range table.
+// Returns the privileges that the executor checks for an entry of the plan's range table.
 inline AclMode required_privileges([[maybe_unused]] const PlannedStmt& plan, RangeTblEntry& entry) {
 #if PG_VERSION_NUM >= 160000
     return entry.perminfoindex > 0 ? getRTEPermissionInfo(plan.permInfos, &entry)->requiredPerms

@@ -64,38 +64,22 @@ void bind_arrays(const Statement& statement, size_t count, FunctionRef<Operands(
     }
 }
 
-// A set's rows lie scattered in memory. Each loop here follows one more pointer for a whole block
-// of them, so that the cache misses overlap.
 Tuplestorestate* store_inputs(const Prepared& prepared, const SetSlice& slice,
                               FunctionRef<Operands(size_t)> operands) {
-    size_t count = slice.count;
-    constexpr size_t block_rows = 32;
     const Vector<Field>& inputs = prepared.statement.inputs;
-    size_t width = inputs.size();
-    std::array<Operands, block_rows> block;
-    std::span<Datum> values = make_array<Datum>(std::min(block_rows, count) * width);
-    std::span<bool> nulls = make_array<bool>(values.size());
+    std::span<Datum> values = make_array<Datum>(inputs.size());
+    std::span<bool> nulls = make_array<bool>(inputs.size());
     // The caller bounds the set, so it need not spill to disk.
     Tuplestorestate* store = tuplestore_begin_heap(false, false, MAX_KILOBYTES);
 
-    for (size_t first = 0; first < count; first += block_rows) {
-        size_t rows = std::min(block_rows, count - first);
-        for (size_t row = 0; row < rows; row++) {
-            block[row] = operands(slice.position(first + row));
-            prefetch(block[row].columns.data());
-            prefetch(block[row].key_parts.data());
+    for (size_t row = 0; row < slice.count; row++) {
+        Operands given = operands(slice.position(row));
+        for (size_t i = 0; i < inputs.size(); i++) {
+            NullableDatum value = input_value(inputs[i], given, slice.position(row));
+            values[i] = value.value;
+            nulls[i] = value.isnull;
         }
-        for (size_t row = 0, next = 0; row < rows; row++) {
-            for (Field field : inputs) {
-                NullableDatum value = input_value(field, block[row], slice.position(first + row));
-                prefetch(value.value);
-                values[next] = value.value;
-                nulls[next++] = value.isnull;
-            }
-        }
-        for (size_t row = 0; row < rows; row++)
-            tuplestore_putvalues(store, prepared.set_type, values.data() + row * width,
-                                 nulls.data() + row * width);
+        tuplestore_putvalues(store, prepared.set_type, values.data(), nulls.data());
     }
     return store;
 }
@@ -135,9 +119,9 @@ void store_output(const Statement& statement, Field field, NullableDatum value, 
 
 // Takes rows straight from the executor, which spares SPI a table of tuples.
 struct Receiver {
-    DestReceiver base; // first, so that a pointer to it points to the whole
+    DestReceiver base; // comes first, so that a pointer to it points to the whole
     const Statement* statement;
-    const ColumnSet* read; // as asked for; the statement may return more
+    const ColumnSet* read; // the statement may return more than these
     MemoryContext context;
     const RowHandler* on_row;
     int rows;
@@ -176,6 +160,22 @@ struct Receiver {
     static void finish(DestReceiver* /*self*/) {}
 };
 
+// A read-only statement keeps the snapshot of in_one_snapshot, where others take a new one.
+bool keeps_snapshot(Command command) {
+    return command == Command::look_up_by_first_key || command == Command::scan;
+}
+
+// While a search waits for the lock on the default partition, the holder may move the wanted rows
+// to a new partition and attach that. The rows of a write are locked or known by their versions.
+bool may_have_missed_partition(const StatementKind& kind, uint64 invalidations_before) {
+    return !is_write(kind.command) && SharedInvalidMessageCounter != invalidations_before;
+}
+
+[[noreturn]] void report_new_partition(const Table& table) {
+    ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+            errmsg("the partitions of table \"%s\" changed during the call", table.name));
+}
+
 void check_spi(int result) {
     if (result < 0)
         elog(ERROR, "SPI call failed: %s", SPI_result_code_string(result));
@@ -201,8 +201,7 @@ uint64 StatementRunner::execute(Prepared& prepared, const ColumnSet& read, Param
     SPIExecuteOptions options = {};
     options.params = parameters;
     options.dest = &receiver.base;
-    // A read-only statement keeps the snapshot of in_one_snapshot, where others take a new one.
-    options.read_only = command == Command::look_up_by_first_key || command == Command::scan;
+    options.read_only = keeps_snapshot(command);
 
     if (table.can.use_generic_plans)
         check_spi(execute_generic_plan(prepared, options, holding_triggers_ == 0));
@@ -221,14 +220,24 @@ uint64 StatementRunner::execute(Prepared& prepared, const ColumnSet& read, Param
 
 uint64 StatementRunner::run(const StatementKind& kind, const Operands& operands,
                             RowHandler on_row) {
-    Prepared& prepared =
-        plans_.get(kind, partitions_for_row(plans_.table(), plans_.keys(), kind, operands), set_);
-    ParamListInfo parameters = makeParamList(static_cast<int>(prepared.statement.inputs.size()));
-    bind_row(prepared.statement, operands, 0, parameters);
+    auto route = [&] { return partitions_for_row(plans_.table(), plans_.keys(), kind, operands); };
+    for (;;) {
+        uint64 invalidations = SharedInvalidMessageCounter;
+        PartitionList partitions = route();
+        Prepared& prepared = plans_.get(kind, partitions, set_);
+        const Statement& statement = prepared.statement;
+        ParamListInfo parameters = makeParamList(static_cast<int>(statement.inputs.size()));
+        bind_row(statement, operands, 0, parameters);
 
-    uint64 processed = execute(prepared, kind.read, parameters, on_row);
-    plans_.note_execution(prepared, 1);
-    return processed;
+        uint64 processed = execute(prepared, kind.read, parameters, on_row);
+        plans_.note_execution(prepared, 1);
+        if (processed > 0 || !may_have_missed_partition(kind, invalidations) ||
+            std::ranges::equal(partitions, route()))
+            return processed;
+        // The next execution can find the row only if it takes a new snapshot.
+        if (keeps_snapshot(kind.command) || IsolationUsesXactSnapshot())
+            report_new_partition(plans_.table());
+    }
 }
 
 uint64 StatementRunner::run_set(const StatementKind& kind, size_t count,
@@ -237,8 +246,11 @@ uint64 StatementRunner::run_set(const StatementKind& kind, size_t count,
     if (kind.listed_rows > 0)
         return run_listed_set(kind, operands, on_row);
 
+    auto route = [&] { return slice_set(plans_.table(), plans_.keys(), kind, count, operands); };
+    uint64 invalidations = SharedInvalidMessageCounter;
+    Vector<SetSlice> slices = route();
     uint64 processed = 0;
-    for (const SetSlice& slice : slice_set(plans_.table(), plans_.keys(), kind, count, operands)) {
+    for (const SetSlice& slice : slices) {
         Prepared& prepared = plans_.get(kind, slice.partitions, set_);
         Tuplestorestate* store = store_inputs(prepared, slice, operands);
         set_.fill(store);
@@ -246,6 +258,13 @@ uint64 StatementRunner::run_set(const StatementKind& kind, size_t count,
         tuplestore_end(store);
         plans_.note_execution(prepared, slice.count);
     }
+
+    auto is_same = [](const SetSlice& a, const SetSlice& b) {
+        return a.count == b.count && std::ranges::equal(a.partitions, b.partitions);
+    };
+    if (may_have_missed_partition(kind, invalidations) &&
+        !std::ranges::equal(slices, route(), is_same))
+        report_new_partition(plans_.table());
     return processed;
 }
 
@@ -280,14 +299,6 @@ void StatementRunner::as_one_statement(FunctionRef<void()> body) {
     ExecResetTupleTable(state->es_tupleTable, false);
     ExecCloseResultRelations(state);
     FreeExecutorState(state);
-}
-
-void in_one_snapshot(FunctionRef<void()> body) {
-    CommandCounterIncrement();
-    PushCopiedSnapshot(GetTransactionSnapshot());
-    UpdateActiveSnapshotCommandId();
-    body();
-    PopActiveSnapshot();
 }
 
 void lock_table(Oid table, bool wait) {

@@ -3,11 +3,12 @@
 
 #include "pg/function_ref.h"
 #include "statements/plan_cache.h"
+#include "pg/snapshot.h"
 
 namespace article_upsert {
 
-// Is given each returned row, with its values copied into the caller's memory context. Those of a
-// scan are not copied, and last only until it returns.
+// The handler is given each returned row, with its values copied into the caller's memory context.
+// Those of a scan are not copied, and last only until it returns.
 using RowHandler = FunctionRef<void(const Fetched&)>;
 
 class StatementRunner {
@@ -38,7 +39,9 @@ private:
 
 // Statements with Command::look_up_by_first_key or Command::scan must run in here, and then all see
 // the same state of the table.
-void in_one_snapshot(FunctionRef<void()> body);
+inline void in_one_snapshot(FunctionRef<void()> body) {
+    with_current_snapshot(true, body);
+}
 
 // Takes SHARE ROW EXCLUSIVE on the table and its partitions.
 void lock_table(Oid table, bool wait);

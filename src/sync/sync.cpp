@@ -98,8 +98,9 @@ private:
         Failure failure = classify_failure(sync_.call, error);
         if (failure == Failure::deadlock)
             return stage_ != Stage::done && deadlocks_.allow_another();
-        return stage_ == Stage::writing &&
-               (failure == Failure::moved_row || (mode_ == Mode::hopeful && can_narrow(failure)));
+        if (failure == Failure::moved_row)
+            return stage_ != Stage::done;
+        return stage_ == Stage::writing && mode_ == Mode::hopeful && can_narrow(failure);
     }
 
     SyncState& sync_;

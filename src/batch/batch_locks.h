@@ -9,20 +9,22 @@ namespace article_upsert {
 
 class BatchLocks {
 public:
-    // Must be made before the batch writes.
+    // It must be made before the batch writes.
     BatchLocks(Call& call, bool may_hold_rows, bool goes_row_by_row);
 
     // All batches share the table, except one that has reason to fear a deadlock.
     void enter();
 
     // Queues behind the batches that search for any of the same key values, if these are all the
-    // rows and they are few. Then it does not matter in which order the rows are written.
+    // rows and they are few. Then it does not matter in which order the rows are written, so small
+    // batches never deadlock. Without this, those that go row by row do so within their first
+    // calls.
     void queue_by_keys(const KeyFunctions& functions, std::span<const BatchRow> rows);
 
     // After an error they go with the subtransaction instead.
     void release();
 
-    // To be told after that rollback, before the batch enters again.
+    // The batch calls this after that rollback, before it enters again.
     void note_deadlock();
 
 private:

@@ -7,7 +7,7 @@ namespace article_upsert {
 namespace {
 
 constexpr size_t max_chunk_rows = 16384;
-constexpr size_t max_chunk_bytes = size_t{12} * 1024 * 1024;
+constexpr size_t max_chunk_megabytes = 12;
 
 } // namespace
 
@@ -60,7 +60,7 @@ void ChunkReader::read_chunk() {
 
 bool ChunkReader::is_full() const {
     return chunk_.size() == max_chunk_rows || (!chunk_.empty() && chunk_.back().fails_call) ||
-           MemoryContextMemAllocated(context_, false) > max_chunk_bytes;
+           MemoryContextMemAllocated(context_, false) > memory_budget(max_chunk_megabytes);
 }
 
 BatchRow ChunkReader::in_its_turn(const BatchRow& row) {

@@ -9,7 +9,7 @@ namespace article_upsert {
 namespace {
 
 // A run's decisions stay in memory until it commits.
-constexpr size_t max_run_bytes = size_t{24} * 1024 * 1024;
+constexpr size_t max_run_megabytes = 24;
 
 } // namespace
 
@@ -86,7 +86,7 @@ bool ChunkWriter::take_steps(Run& run, std::span<const BatchRow> rows) {
 
         if (++run.steps == steps_to_redo_ || is_suspect || run.decisions.size() == rows.size() ||
             !batch_.tally.allows_rejects(run.rejects) || batch_.tally.is_progress_due() ||
-            MemoryContextMemAllocated(scratch_, false) > max_run_bytes)
+            MemoryContextMemAllocated(scratch_, false) > memory_budget(max_run_megabytes))
             return true;
     }
 }

@@ -13,7 +13,7 @@ namespace article_upsert {
 namespace {
 
 // Merged documents can be far larger than the input that patches them.
-constexpr size_t max_planned_bytes = size_t{32} * 1024 * 1024;
+constexpr size_t max_planned_megabytes = 32;
 
 class SetUpsert {
 public:
@@ -84,8 +84,8 @@ private:
     // Decides each member in input order, and returns how many are independent.
     size_t plan() {
         Independence independence(call_, batch_.functions, members_.size());
-        size_t byte_limit =
-            MemoryContextMemAllocated(CurrentMemoryContext, false) + max_planned_bytes;
+        size_t byte_limit = MemoryContextMemAllocated(CurrentMemoryContext, false) +
+                            memory_budget(max_planned_megabytes);
 
         auto plan_member = [&](size_t i) {
             return (i != 1 || !needs_own_set(members_[0])) &&

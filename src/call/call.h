@@ -19,7 +19,7 @@ struct Call {
     ColumnFilter only_if = {};
     bool has_warned_of_version = false;
 
-    // The columns of a stored row that are needed to apply an input with these fields.
+    // Returns the columns of a stored row that are needed to apply an input with these fields.
     ColumnSet needed_for(const ColumnSet& given) const {
         return given | request.always_read | only_if.columns();
     }

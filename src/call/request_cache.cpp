@@ -11,7 +11,7 @@ constexpr size_t max_bytes = size_t{48} * 1024 * 1024;
 
 CachedRequest* entries = nullptr;
 
-// The latest invalidations, for an entry that was being built when they came.
+// We keep the latest invalidations for an entry that was being built when they came.
 std::array<Invalidation, 256> recent_invalidations;
 uint64 invalidation_count = 0;
 

@@ -17,12 +17,12 @@ struct RequestSpec {
 // What earlier calls have shown. It only decides what is tried first, never a result.
 struct RequestHistory {
     bool last_was_insert = false;
-    bool order_mattered = false;   // in the last batch; see query_watch.h
-    TimestampTz last_deadlock = 0; // of a batch
+    bool order_mattered = false;   // it did so in the last batch; see query_watch.h
+    TimestampTz last_deadlock = 0; // a batch was its victim
 };
 
 struct CachedRequest {
-    CachedRequest* next; // in the order of their last use
+    CachedRequest* next; // the entries are in the order of their last use
     MemoryContext context;
     std::string_view signature;
     const Request& request;
@@ -40,7 +40,7 @@ CachedRequest& find_request(Relation relation, const RequestSpec& spec);
 // Frees what is stale or over the limits, unless it has users. Entries grow with their plans.
 void trim_requests();
 
-// To be called once, when the library is loaded.
+// The library calls this once, when it is loaded.
 void watch_catalogs();
 
 } // namespace article_upsert

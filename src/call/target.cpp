@@ -80,7 +80,8 @@ void take_table_lock(Relation relation) {
     require(check_table(relation, ACL_UPDATE), relation);
 
     Oid table = RelationGetRelid(relation);
-    // Only now has a key turned out to need the lock. Step back first, for the reason above.
+    // Only now has a key turned out to need the lock. We give up the weaker one first, for the
+    // reason above.
     if (first_lock_mode() != AccessShareLock) {
         LockRelationOid(table, AccessShareLock);
         UnlockRelationOid(table, first_lock_mode());

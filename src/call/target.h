@@ -7,17 +7,17 @@ namespace article_upsert {
 
 // These take the first lock of a call, in a mode that is never upgraded.
 Relation open_target(Oid table, bool only_reads = false);
-// NULL if the search path has no such relation.
+// Returns NULL if the search path has no such relation.
 Relation open_target(const char* name);
 
 // Statements check privileges too, but a call may fail, wait or end before it runs one.
 void check_privileges(Relation relation, const Options& options);
 
-// Whether the request takes the table lock although the setting does not ask for it.
+// Returns whether the request takes the table lock although the setting does not ask for it.
 // Refuses one that needs the lock and may not take it.
 bool needs_table_lock(const Request& request);
 
-// Must be connected to SPI.
+// The caller must be connected to SPI.
 void take_table_lock(Relation relation);
 
 } // namespace article_upsert

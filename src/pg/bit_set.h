@@ -107,7 +107,7 @@ private:
         return *this;
     }
 
-    int used_ = 0; // words up to the last one with a member; most tables need one
+    int used_ = 0; // counts the words up to the last member; most tables need one
     std::array<uint64, word_count> words_ = {};
 };
 

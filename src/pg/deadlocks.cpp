@@ -9,7 +9,7 @@ void start_timer() {
     enable_timeout_after(*timer, DeadlockTimeout / 2 + 1);
 }
 
-// Only sets a flag, which the lock manager clears before each wait.
+// This only sets a flag, which the lock manager clears before each wait.
 void on_timer() {
     CheckDeadLockAlert();
     start_timer();
@@ -43,7 +43,7 @@ void with_repeated_deadlock_checks(FunctionRef<void()> body) {
 }
 
 void pause_after_deadlock() {
-    // Several of the scheduler's time slices, and little beside the deadlock_timeout just spent.
+    // This is several time slices, and little beside the deadlock_timeout just spent.
     constexpr long pause_microseconds = 20'000;
     pg_usleep(pause_microseconds);
 }

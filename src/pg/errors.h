@@ -1,4 +1,4 @@
-// The only places where errors are intercepted.
+// These are the only places where errors are intercepted.
 #pragma once
 
 #include "pg/function_ref.h"
@@ -15,10 +15,10 @@ ErrorData* try_in_subtransaction(FunctionRef<bool()> body,
 // Runs body in a subtransaction, and returns its error, if any. An interruption is thrown again.
 ErrorData* catch_error(FunctionRef<void()> body);
 
-// Whether a row failed for its own data.
+// Returns whether a row failed for its own data.
 bool is_row_fault(const ErrorData& error);
 
-// Whether the error says nothing about the data: a cancel, a timeout, a clash with another
+// Returns whether the error says nothing about the data: a cancel, a timeout, a clash with another
 // transaction, or a server that is short of resources or damaged.
 bool is_interruption(const ErrorData& error);
 

@@ -4,9 +4,9 @@
 
 namespace article_upsert {
 
-// For millions of small elements. Unlike a Vector it gives its old memory back as it grows, so a
-// reference to an element lasts only until the next one is added. It allocates in the context that
-// was current when it was made.
+// This array is for millions of small elements. Unlike a Vector it gives its old memory back as it
+// grows, so a reference to an element lasts only until the next one is added. It allocates in the
+// context that was current when it was made.
 template <typename T>
 class GrowingArray {
     static_assert(std::is_trivially_copyable_v<T>);
@@ -30,7 +30,7 @@ public:
         data_[size_++] = element;
     }
 
-    // To a size that is no smaller.
+    // The new size must be no smaller than the old.
     void resize(int32 size, T filler) {
         if (size > capacity_)
             reserve(size);

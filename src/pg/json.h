@@ -17,7 +17,7 @@ inline std::string_view json_text(const JsonbValue& string) {
     return {string.val.string.val, static_cast<size_t>(string.val.string.len)};
 }
 
-// The document as a value: a scalar, or a container that is left packed.
+// Returns the document as a value: a scalar, or a container that is left packed.
 inline JsonbValue json_value(Jsonb* document) {
     JsonbValue value = {};
     if (!JsonbExtractScalar(&document->root, &value))
@@ -25,13 +25,13 @@ inline JsonbValue json_value(Jsonb* document) {
     return value;
 }
 
-// NULL unless the value is a packed object.
+// Returns NULL unless the value is a packed object.
 inline JsonbContainer* json_object(const JsonbValue& value) {
     bool is_object = value.type == jbvBinary && JsonContainerIsObject(value.val.binary.data);
     return is_object ? value.val.binary.data : nullptr;
 }
 
-// NULL unless the value is a packed array.
+// Returns NULL unless the value is a packed array.
 inline JsonbContainer* json_array(const JsonbValue& value) {
     bool is_array = value.type == jbvBinary && JsonContainerIsArray(value.val.binary.data);
     return is_array ? value.val.binary.data : nullptr;
@@ -44,7 +44,7 @@ inline bool find_member(JsonbContainer* object, std::string_view key, JsonbValue
                nullptr;
 }
 
-// For a string that was found where an object or array belongs.
+// This is the hint for a string that was found where an object or array belongs.
 inline constexpr const char* encoded_twice_hint =
     "The document may have been encoded twice. Serialize it only once.";
 
@@ -97,7 +97,7 @@ public:
     void end_array() { push(WJB_END_ARRAY, nullptr); }
     void element(JsonbValue value) { push(WJB_ELEM, &value); }
 
-    // A key whose value is the container that is begun next.
+    // Adds a key whose value is the container that is begun next.
     void key(std::string_view name) {
         JsonbValue string = json_string(name);
         push(WJB_KEY, &string);

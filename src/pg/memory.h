@@ -43,27 +43,10 @@ std::span<T> make_array(size_t count, const T& filler = T{}) {
     return array;
 }
 
-// A view of a vector's elements. It outlives the vector, as their memory does.
+// Returns a view of a vector's elements. It outlives the vector, as their memory does.
 template <typename T>
 std::span<T> elements(Vector<T>& vector) {
     return {vector.data(), vector.size()};
-}
-
-// Starts to load memory into the processor's cache. Nothing is read, so any address will do.
-inline void prefetch(Datum address) {
-    __builtin_prefetch(DatumGetPointer(address));
-}
-
-template <typename T>
-void prefetch(const T* object) {
-    prefetch(PointerGetDatum(object));
-    prefetch(PointerGetDatum(object) + sizeof(T) - 1);
-}
-
-// Its first and its last bytes.
-inline void prefetch(std::span<const char> bytes) {
-    prefetch(PointerGetDatum(bytes.data()));
-    prefetch(PointerGetDatum(bytes.data()) + bytes.size() - 1);
 }
 
 template <typename T>
@@ -85,7 +68,16 @@ auto in_context(MemoryContext context, Body body) {
     }
 }
 
-// A child of the current context. The name must be a literal.
+// Returns how many bytes a step may use that takes so many megabytes at the default work_mem. A
+// lower setting lowers that in proportion, and a higher one counts once it is above it. Plain
+// work_mem would make a batch's sets too small to pay, and send a usual sync to disk.
+inline size_t memory_budget(size_t megabytes) {
+    constexpr size_t default_kilobytes = 4096;
+    size_t kilobytes = work_mem;
+    return 1024 * std::max(kilobytes, std::min(kilobytes, default_kilobytes) * megabytes / 4);
+}
+
+// Makes a child of the current context. The name must be a literal.
 inline MemoryContext make_context(const char* name) {
     return AllocSetContextCreateInternal(CurrentMemoryContext, name, ALLOCSET_DEFAULT_SIZES);
 }

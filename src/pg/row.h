@@ -42,7 +42,7 @@ struct Storage {
         return value.isnull || by_value ? value : value_of(datumCopy(value.value, false, length));
     }
 
-    // Whether both would be stored alike. This needs no equality operator, and trusts none.
+    // Returns whether both would be stored alike. This needs no equality operator, and trusts none.
     bool same_image(NullableDatum a, NullableDatum b) const {
         if (a.isnull || b.isnull)
             return a.isnull == b.isnull;

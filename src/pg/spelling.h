@@ -5,10 +5,11 @@
 
 namespace article_upsert {
 
-// The candidate that is most like the name, or NULL if none is near enough to be worth a hint.
+// Returns the candidate that is most like the name, or NULL if none is near enough to be worth a
+// hint.
 const char* nearest_name(std::string_view name, std::span<const char* const> candidates);
 
-// A hint for a name that is none of these few: the nearest one, or else all.
+// Returns a hint for a name that is none of these few. It names the nearest one, or else all.
 const char* choices_hint(std::string_view name, std::span<const char* const> choices);
 
 } // namespace article_upsert

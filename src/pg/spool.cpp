@@ -49,7 +49,7 @@ void Spool::seek(ByteOffset offset) {
         ereport(ERROR, errcode(ERRCODE_IO_ERROR), errmsg("could not seek in temporary file"));
 }
 
-// Fewer where the file ends, or the spool.
+// Returns fewer bytes if the file or the spool ends sooner.
 std::span<char> Spool::bytes_at(ByteOffset offset, size_t size) {
     if (offset >= file_end_)
         return {tail_.data + (offset - file_end_), std::min<size_t>(size, end() - offset)};

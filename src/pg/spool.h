@@ -26,7 +26,7 @@ public:
 
     std::span<char> read(ByteOffset offset);
 
-    // The next few records from "offset", which it moves on. None at the end.
+    // Returns the next few records from "offset", and moves that on. At the end there are none.
     std::span<Record> read_next(ByteOffset& offset);
 
     void close();
@@ -46,7 +46,7 @@ private:
     size_t memory_limit_;
     BufFile* file_ = nullptr;
     ByteOffset file_end_ = 0;
-    StringInfoData tail_ = {}; // what comes after the file
+    StringInfoData tail_ = {}; // holds what comes after the file
 };
 
 } // namespace article_upsert

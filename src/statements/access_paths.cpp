@@ -14,7 +14,7 @@ bool use_tid_scan(PlannerInfo* root, RelOptInfo* rel) {
     return false;
 }
 
-// A plain scan of this index that some condition narrows, or NULL.
+// Returns a plain scan of this index that some condition narrows, or NULL.
 IndexPath* path_through(PlannerInfo* root, RelOptInfo* rel, IndexOptInfo* index) {
     List* indexes = std::exchange(rel->indexlist, lappend(NIL, index));
     List* usual = std::exchange(rel->pathlist, NIL);

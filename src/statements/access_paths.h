@@ -9,8 +9,8 @@
 
 namespace article_upsert {
 
-// Replaces the paths of the target, or of one of its leaf partitions. False if the choice had to be
-// left to the costs after all: the key has no index, or a policy bars the use of it.
+// Replaces the paths of the target, or of one of its leaf partitions. Returns false if the choice
+// had to be left to the costs after all: the key has no index, or a policy bars the use of it.
 bool choose_access_path(const Statement& statement, PlannerInfo* root, RelOptInfo* rel);
 
 } // namespace article_upsert

@@ -29,7 +29,7 @@ Node* make_parameter(const Statement& statement, size_t input) {
     return reinterpret_cast<Node*>(parameter);
 }
 
-// The parameter, or the column of the set, that a part of a key is compared with.
+// Returns the parameter, or the column of the set, that a part of a key is compared with.
 Expr* search_value(ParseState* parser, int part, int column) {
     const Statement& statement = statement_of(parser);
     auto found = std::find_if(statement.inputs.begin(), statement.inputs.end(), [&](Field field) {
@@ -84,7 +84,7 @@ Expr* is_null(Expr* value) {
 }
 
 Expr* is_equal(Expr* stored, Expr* wanted, const KeyPart& part) {
-    // Only where needed, as Citus routes a statement much faster by a bare column.
+    // We add no needless COLLATE, as Citus routes a statement much faster by a bare column.
     if (exprCollation(reinterpret_cast<Node*>(stored)) != part.collation ||
         exprCollation(reinterpret_cast<Node*>(wanted)) != part.collation) {
         stored = with_collation(stored, part.collation);
@@ -114,7 +114,7 @@ Node* key_condition(ParseState* parser, const Key& key) {
     return reinterpret_cast<Node*>(make_ands_explicit(conditions));
 }
 
-// The N of "matches.key_N" or "defaults.column_N".
+// Returns the N of "matches.key_N" or "defaults.column_N".
 int number_in(const ColumnRef* reference) {
     return pg_strtoint32(strchr(strVal(lsecond(reference->fields)), '_') + 1);
 }

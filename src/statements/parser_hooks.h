@@ -8,10 +8,10 @@
 
 namespace article_upsert {
 
-// A ParserSetupHook whose argument is a Statement.
+// This is a ParserSetupHook whose argument is a Statement.
 void set_up_parser(ParseState* parser, void* statement);
 
-// For a name in a statement that has come to mean another table or column.
+// Reports that a name in a statement has come to mean another table or column.
 [[noreturn]] void report_renamed(const Table& table);
 
 } // namespace article_upsert

@@ -18,7 +18,7 @@ PartitionScheme tableoid_scheme() {
     return scheme;
 }
 
-// The child of "parent" under which a partition lies, which may be that partition itself.
+// Returns the child of "parent" under which a partition lies, which may be that partition itself.
 Oid child_above(Partition partition, Oid parent, PartitionList wanted) {
     while (OidIsValid(partition.parent) && partition.parent != parent)
         partition = *std::ranges::lower_bound(wanted, partition.parent, {}, &Partition::oid);
@@ -63,7 +63,7 @@ void PartitionPruning::on_relation_info(PlannerInfo* root, RelOptInfo* rel) {
 }
 
 void PartitionPruning::describe_by_tableoid(PlannerInfo* root, RelOptInfo* rel) {
-    // The planner's own list, since another transaction may attach a partition at any time.
+    // We use the planner's own list, since another transaction may attach a partition at any time.
     Oid parent = planner_rt_fetch(rel->relid, root)->relid;
     Relation relation = relation_open(parent, NoLock);
     PartitionDesc partitions = PartitionDirectoryLookup(root->glob->partition_directory, relation);

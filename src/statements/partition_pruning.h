@@ -6,6 +6,10 @@
 // describe it so, and list only the partitions that the keys lead to. The statement's condition
 // "tableoid > 0" then selects just those.
 //
+// The only plain way to the same locks is a custom plan for each execution. That makes a single
+// call on 100 partitions take twice as long, and cannot prune for a set at all. Without either, a
+// call on 1,000 partitions takes nine times as long and locks them all.
+//
 // The true description is back before any path is made. So the executor prunes further by the real
 // partition key, and the statement remains one on the parent, with its privileges, policies and
 // statement triggers.
@@ -19,7 +23,7 @@ class PartitionPruning {
 public:
     explicit PartitionPruning(PartitionList wanted) : wanted_(wanted) {}
 
-    // To be called when the planner has read the catalogs for the target or one of its partitions.
+    // The planner calls this when it has read the catalogs for the target or one of its partitions.
     void on_relation_info(PlannerInfo* root, RelOptInfo* rel);
 
 private:

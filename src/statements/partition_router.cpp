@@ -11,10 +11,10 @@ struct PartitionRouter::Level {
     Relation relation;
     PartitionKey partition_key;
     PartitionDesc partitions;
-    // For each key, the numbers of the parts that make up the partition key. Empty if one is
-    // missing.
+    // Each key has the numbers of its parts that make up the partition key, or none if it lacks
+    // one.
     std::span<std::span<int>> parts_by_key;
-    std::span<Level*> children = {}; // those that are partitioned too, once they have been needed
+    std::span<Level*> children = {}; // holds the partitioned ones, once they have been needed
 };
 
 namespace {
@@ -52,7 +52,7 @@ std::span<int> parts_of_partition_key(const Table& table, const Key& key, Relati
     return numbers;
 }
 
-// The partition whose bounds hold the values, as an insert would find it, but never the default.
+// Returns the partition whose bounds hold the values, and so never the default partition.
 int search_bounds(PartitionKey key, PartitionBoundInfo bounds, Datum* values, bool* nulls) {
     if (key->strategy == PARTITION_STRATEGY_HASH) {
         uint64 hash = compute_partition_hash_value(key->partnatts, key->partsupfunc,
@@ -110,7 +110,7 @@ PartitionRouter::Level* PartitionRouter::open_level(Relation relation, const Lev
     return levels_.back();
 }
 
-// NULL if another transaction has just detached and dropped it.
+// Returns NULL if another transaction has just detached and dropped it.
 PartitionRouter::Level* PartitionRouter::child_level(Level& level, int index) {
     if (level.children.empty())
         level.children = make_array<Level*>(level.partitions->nparts);

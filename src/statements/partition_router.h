@@ -17,7 +17,7 @@ struct Partition {
 // the order of their OIDs. An empty list stands for all of them.
 using PartitionList = std::span<const Partition>;
 
-// Lasts for the preparation of one statement, as it keeps the partitioned tables open.
+// A router lasts for the preparation of one statement, as it keeps the partitioned tables open.
 class PartitionRouter {
 public:
     struct Level;
@@ -33,7 +33,7 @@ public:
 
     Route route(int key, Row key_parts);
 
-    // What a statement needs in order to reach the ends of these routes.
+    // Returns what a statement needs in order to reach the ends of these routes.
     static PartitionList partitions_of(std::span<const Route> routes);
 
     void close();

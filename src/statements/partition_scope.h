@@ -10,10 +10,10 @@ namespace article_upsert {
 PartitionList partitions_for_row(const Table& table, std::span<const Key> keys,
                                  const StatementKind& kind, const Operands& operands);
 
-// Those rows of a set that one execution takes.
+// A slice has those rows of a set that one execution takes.
 struct SetSlice {
     size_t count;
-    const uint32* positions = nullptr; // in the set; NULL if this is all of it, in its order
+    const uint32* positions = nullptr; // is NULL if the slice is the whole set, in its order
     PartitionList partitions = {};
 
     size_t position(size_t row) const { return positions != nullptr ? positions[row] : row; }

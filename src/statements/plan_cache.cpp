@@ -24,7 +24,7 @@ constexpr uint64 max_exact_searches = 16;
 constexpr uint64 first_replan_rows = 1024;
 constexpr uint64 replan_growth = 8;
 
-// False where the server would parse the text again, although its names may have changed.
+// Returns false where the server would parse the text again, although its names may have changed.
 bool is_current(const Prepared& prepared) {
     CachedPlanSource* source = prepared.source();
     if (!source->is_valid)
@@ -35,7 +35,9 @@ bool is_current(const Prepared& prepared) {
     return has_current_search_path(source);
 }
 
-// As an invalidation would. The next execution plans the parsed statement again.
+// This does what an invalidation does, so the next execution plans the parsed statement again. The
+// server has no function for it. Parsing again instead makes calls that are spread over 1,000
+// partitions a tenth to a quarter slower.
 void discard_plan(Prepared& prepared) {
     if (CachedPlan* plan = prepared.source()->gplan)
         plan->is_valid = false;
@@ -91,8 +93,8 @@ Prepared& PlanCache::get_exactly(const StatementKind& kind, PartitionList partit
     return *prepared;
 }
 
-// The statement for these partitions. Failing that, and if there is no room for one more, the least
-// recently used one for other partitions: planning it again at least saves the parsing.
+// Returns the statement for these partitions. If there is none, and no room for one more, it
+// returns the least recently used one for other partitions, which then only needs a new plan.
 Prepared* PlanCache::find(const StatementKind& kind, PartitionList partitions) {
     bool is_known = false;
     Prepared* spare = nullptr;
@@ -140,7 +142,7 @@ Prepared* PlanCache::prepare(const StatementKind& kind, SetRelation& set) {
     });
     prepared->replan_at = first_replan_rows;
 
-    AcceptInvalidationMessages(); // for the present name of the schema
+    AcceptInvalidationMessages(); // the schema may have been renamed
     const char* sql = write_sql(prepared->statement);
     if (kind.for_set && table_.can.read_tuplestores) {
         prepared->set_type =
@@ -168,8 +170,9 @@ Prepared* PlanCache::prepare(const StatementKind& kind, SetRelation& set) {
     return prepared;
 }
 
-// Whether a statement that the cache has for other partitions is worth a second entry. Copies
-// leave a part of the cache free, so that they never push out the only statement of another kind.
+// Returns whether a statement that the cache has for other partitions is worth a second entry.
+// Copies leave a part of the cache free, so that they never push out the only statement of another
+// kind.
 bool PlanCache::make_room_for_copy() {
     if (recent_.size() < partitioned_statements - usual_statements &&
         bytes_ < partitioned_bytes - usual_bytes)

@@ -10,12 +10,12 @@ struct Prepared {
     Statement statement;
     MemoryContext context;
     Vector<Partition> partitions = {}; // the PartitionList that its plan is for
-    TupleDesc set_type = nullptr;      // of the relation that a set statement reads
+    TupleDesc set_type = nullptr;      // describes the relation that a set statement reads
     SPIPlanPtr plan = nullptr;
     size_t bytes = 0;
-    int measured_generation = -1;  // of the plan that "bytes" includes
+    int measured_generation = -1;  // says which plan "bytes" includes
     bool depends_on_costs = false; // see choose_access_path
-    uint64 rows = 0;               // of input, in all its executions
+    uint64 rows = 0;               // counts the inputs of all its executions
     uint64 replan_at = 0;
     uint64 last_use = 0;
     int users = 0; // a trigger may call back in while the statement runs
@@ -33,12 +33,12 @@ public:
     const Table& table() const { return table_; }
     std::span<const Key> keys() const { return keys_; }
 
-    // A statement for these partitions, which may read more columns than were asked for. It lasts
-    // until the next call of this function, or for as long as it has users. If it reads a set,
-    // "set" is given its columns.
+    // Returns a statement for these partitions, which may read more columns than were asked for. It
+    // lasts until the next call of this function, or for as long as it has users. If it reads a
+    // set, "set" is given its columns.
     Prepared& get(const StatementKind& kind, PartitionList partitions, SetRelation& set);
 
-    // To be called after each execution, which may have made a new plan.
+    // Each execution must be noted, as it may have made a new plan.
     void note_execution(Prepared& prepared, size_t rows);
 
     size_t bytes() const { return bytes_; }
@@ -60,8 +60,8 @@ private:
     Vector<Prepared*> recent_; // the most recently used first
     size_t bytes_ = 0;
     uint64 uses_ = 0;
-    uint64 searches_prepared_ = 0; // of different kinds
-    ColumnSet ever_read_;          // by those
+    uint64 searches_prepared_ = 0; // counts different kinds
+    ColumnSet ever_read_;          // has the columns that any of those reads
 };
 
 } // namespace article_upsert

@@ -7,10 +7,10 @@
 
 namespace article_upsert {
 
-// To be called once, when the library is loaded.
+// The library calls this once, when it is loaded.
 void install_planner_hooks();
 
-// SPI_execute_plan_extended, with the generic plan, which is made first if there is no valid one.
+// Runs the statement with its generic plan, which is made first if there is no valid one.
 // The statement has one more user meanwhile. Unless it fires its AFTER triggers, it queues them
 // for the enclosing query.
 int execute_generic_plan(Prepared& prepared, const SPIExecuteOptions& options, bool fires_triggers);

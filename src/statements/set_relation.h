@@ -8,7 +8,7 @@ namespace article_upsert {
 // It is registered with SPI once and then changed in place, so an error leaves nothing to undo.
 class SetRelation {
 public:
-    // Must come before a statement that reads it is parsed or run.
+    // This must be called before a statement that reads the relation is parsed or run.
     void describe(TupleDesc type);
 
     void fill(Tuplestorestate* rows) { relation_->reldata = rows; }

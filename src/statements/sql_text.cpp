@@ -218,7 +218,7 @@ private:
             }
             conditions.add(psprintf("matches.key_%d", number));
         }
-        // Always true. See partition_pruning.h.
+        // This is always true; partition_pruning.h says what it is for.
         if (table_.is_partitioned && table_.can.use_generic_plans && !keys.empty())
             conditions.add(
                 psprintf("%s OPERATOR(pg_catalog.>) 0::pg_catalog.oid", of_target("tableoid")));
@@ -291,7 +291,8 @@ private:
         return input(Role::position, 0, {INT4OID, -1});
     }
 
-    // Bound as the base type, so that the statement checks a domain on what is really written.
+    // The value is bound as its base type, so that the statement checks a domain on what is really
+    // written.
     const char* column_input(int column) {
         return input(Role::column, column, table_.columns[column].base);
     }

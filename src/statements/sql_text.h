@@ -10,7 +10,7 @@ namespace article_upsert {
 // condition of a key and "defaults.column_N" for a default, which parser_hooks.h supplies.
 const char* write_sql(Statement& statement);
 
-// The relation's present name, with its schema, quoted.
+// Returns the relation's present name with its schema, quoted.
 const char* qualified_name(Oid relation);
 
 } // namespace article_upsert

@@ -24,18 +24,18 @@ inline bool is_write(Command command) {
     return command >= Command::insert;
 }
 
-// All that the text of a statement depends on, besides the table and its keys.
+// A kind holds all that the text of a statement depends on, besides the table and its keys.
 struct StatementKind {
     Command command;
     bool for_set = false; // takes many rows of input at once
     KeySet keys = {};
-    PartSet null_parts = {}; // of those keys, to be matched with IS NULL
+    PartSet null_parts = {}; // these parts of the keys are matched with IS NULL
     ColumnSet written = {};
-    ColumnSet defaulted = {}; // of the written columns, those that some rows leave to their default
+    ColumnSet defaulted = {}; // some rows leave these written columns to their default
     ColumnSet read = {};
     bool at_ctid = false;      // a lock looks for its row at a given ctid only
     bool returns_ctid = false; // a write returns the ctid of the new row version
-    size_t listed_rows = 0;    // if a set goes to another node, the rows in its VALUES list
+    size_t listed_rows = 0;    // counts the rows of a set that goes to another node as VALUES
     bool in_arrays = false;    // it goes there as an array for each input instead; see remote.h
 
     bool operator==(const StatementKind&) const = default;
@@ -68,8 +68,8 @@ struct Operands {
 
 // A row that a statement returned.
 struct Fetched {
-    int position = 0; // in a set, which row of input it answers
-    KeySet keys;      // after a lookup, the keys that it is known to match
+    int position = 0; // says which input of a set it answers
+    KeySet keys;      // a lookup has shown that it matches these
     RowVersion version;
     Row columns;
 };
@@ -89,7 +89,7 @@ struct Field {
     };
 
     Role role;
-    int index; // of the column or key part
+    int index; // says which column or key part
     SqlType type;
 };
 
@@ -101,8 +101,8 @@ struct Statement {
     Vector<Field> outputs = {};
 };
 
-// What every statement calls the table. No user's query is likely to, so the alias also tells our
-// range table entries from those that a policy adds.
+// Every statement calls the table by this name. No user's query is likely to, so the alias also
+// tells our range table entries from those that a policy adds.
 inline constexpr const char* target_alias = "upsert_target";
 
 // A set statement reads its inputs as columns p1, p2 and so on: from a relation of this name, or if

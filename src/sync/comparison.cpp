@@ -76,20 +76,11 @@ private:
         return slots_[slot];
     }
 
-    // Each loop follows one more pointer for all the rows, so that the cache misses overlap.
     void probe_all(int bucket, std::span<Spool::Record> rows) {
-        std::span<Candidate*> partners = make_array<Candidate*>(rows.size());
-        for (size_t i = 0; i < rows.size(); i++)
-            if (Slot slot = slot_for(RecordReader(rows[i].bytes).get<RowHeader>().hash);
-                slot.hash != 0)
-                prefetch(partners[i] = &candidates_[slot.candidate]);
-        for (const Candidate* partner : partners)
-            if (partner != nullptr)
-                prefetch(partner->record);
-
         auto keep = [&](size_t i) { left_.rows.push_back(Buckets::location_of(bucket, rows[i])); };
         auto probe = [&](size_t i) {
-            if (partners[i] == nullptr || !drop_pair(*partners[i], rows[i].bytes))
+            Slot slot = slot_for(RecordReader(rows[i].bytes).get<RowHeader>().hash);
+            if (slot.hash == 0 || !drop_pair(candidates_[slot.candidate], rows[i].bytes))
                 keep(i);
             return true;
         };

@@ -9,7 +9,6 @@ namespace article_upsert {
 namespace {
 
 constexpr uint32 unused_key = 0;
-constexpr size_t prefetch_distance = 16;
 
 // Marks the inputs that have the same hash in one key. "hashes" has "stride" of them for each.
 void mark_shared(std::span<const uint32> hashes, size_t key, size_t stride, std::span<bool> marks) {
@@ -23,8 +22,6 @@ void mark_shared(std::span<const uint32> hashes, size_t key, size_t stride, std:
 
     for (uint32 input = 0; input < marks.size(); input++) {
         CHECK_FOR_INTERRUPTS();
-        if (size_t ahead = input + prefetch_distance; ahead < marks.size())
-            prefetch(&slots[hashes[ahead * stride + key] & (size - 1)]);
         uint32 hash = hashes[input * stride + key];
         if (hash == unused_key)
             continue;

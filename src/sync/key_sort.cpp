@@ -3,7 +3,7 @@
 namespace article_upsert {
 namespace {
 
-constexpr int all_kilobytes = 24 * 1024;
+constexpr size_t all_megabytes = 24;
 
 // Much cheaper than a language's order, and a deterministic collation finds the same values equal.
 Oid cheapest_collation(Oid collation) {
@@ -14,7 +14,7 @@ Oid cheapest_collation(Oid collation) {
 } // namespace
 
 KeySort::KeySort(const Key& key, size_t sorts)
-    : key_(&key), kilobytes_(all_kilobytes / static_cast<int>(sorts)) {}
+    : key_(&key), kilobytes_(static_cast<int>(memory_budget(all_megabytes) / 1024 / sorts)) {}
 
 void KeySort::begin() {
     int width = static_cast<int>(key_->parts.size());

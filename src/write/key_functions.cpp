@@ -1,7 +1,5 @@
 #include "write/key_functions.h"
 
-#include "write/sort_prefix.h"
-
 namespace article_upsert {
 
 KeyFunctions::KeyFunctions(const Request& request)
@@ -89,33 +87,8 @@ int KeyFunctions::compare(const Sortable& a, const Sortable& b) const {
     return 0;
 }
 
-void KeyFunctions::sort(std::span<Sortable> entries) const {
-    if (entries.empty() || entries.front().leading.isnull)
-        return sort_by_values(entries);
-
-    int part = entries.front().leading_part;
-    std::span<NullableDatum> leading = make_null_row(entries.size());
-    for (size_t i = 0; i < entries.size(); i++)
-        if (entries[i].leading_part == part)
-            leading[i] = entries[i].leading;
-
-    std::span<uint64> prefixes = sort_prefixes(*parts_[part].part, leading);
-    for (size_t i = 0; i < entries.size(); i++)
-        entries[i].prefix = prefixes[i];
-    auto by_prefix = [](const Sortable& a, const Sortable& b) { return a.prefix < b.prefix; };
-    if (!std::is_sorted(entries.begin(), entries.end(), by_prefix))
-        std::sort(entries.begin(), entries.end(), by_prefix);
-
-    for (size_t first = 0, end = 0; first < entries.size(); first = end) {
-        while (end < entries.size() && entries[end].prefix == entries[first].prefix)
-            end++;
-        if (end - first > 1)
-            sort_by_values(entries.subspan(first, end - first));
-    }
-}
-
 // Unlike std::sort, the server's stays in bounds if a user's operator class is inconsistent.
-void KeyFunctions::sort_by_values(std::span<Sortable> entries) const {
+void KeyFunctions::sort(std::span<Sortable> entries) const {
     auto compare = [](const void* a, const void* b, void* self) {
         return static_cast<const KeyFunctions*>(self)->compare(*static_cast<const Sortable*>(a),
                                                                *static_cast<const Sortable*>(b));

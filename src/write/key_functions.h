@@ -24,8 +24,7 @@ public:
         const SearchKeys* search;
         NullableDatum leading;
         int leading_part;
-        uint32 number;     // the caller's
-        uint64 prefix = 0; // see sort_prefix.h
+        uint32 number; // the caller's
     };
     Sortable sortable(const KeyedRow& row, size_t number) const;
 
@@ -39,7 +38,6 @@ private:
         SortSupportData order;
     };
 
-    void sort_by_values(std::span<Sortable> entries) const;
     int compare(const Sortable& a, const Sortable& b) const;
     int compare_parts(NullableDatum a, NullableDatum b, int part) const;
 

@@ -16,10 +16,8 @@ void for_each_group(SetMembers members, LabelOf label_of, Run run) {
         auto label = label_of(*members.front());
         size_t taken = 0;
         size_t others = 0;
-        for (size_t i = 0; i < members.size(); i++) {
-            SetMember& member = visit(members, i);
-            (label_of(member) == label ? group[taken++] : rest[others++]) = &member;
-        }
+        for (SetMember* member : members)
+            (label_of(*member) == label ? group[taken++] : rest[others++]) = member;
         run(label, group.first(taken));
         members = rest.first(others);
     }
@@ -53,13 +51,13 @@ uint64 SetStatements::run(StatementKind kind, SetMembers members, MemberHandler 
         SetMembers set = call_.table.can.read_tuplestores ? members : one_remote_set(members);
         kind.listed_rows = call_.table.can.read_tuplestores ? 0 : set.size();
         auto operands = [&](size_t position) {
-            const SetMember& member = visit(set, position);
+            const SetMember& member = *set[position];
             return Operands{member.decision.row, member.keyed().search.parts,
                             member.matches != nullptr ? &member.matches->version : nullptr,
                             &member.decision.written};
         };
         processed += call_.statements.run_set(kind, set.size(), operands, [&](const Fetched& row) {
-            on_row(visit(set, row.position), row);
+            on_row(*set[row.position], row);
         });
         members = members.subspan(set.size());
     }

@@ -20,27 +20,13 @@ struct SetMember {
 
 using SetMembers = std::span<SetMember* const>;
 
-// Members are visited in key order but lie in input order, so each would miss the CPU's cache.
-// This asks for a member far ahead, and for what a nearer one points to.
-inline SetMember& visit(SetMembers members, size_t i) {
-    constexpr size_t far_ahead = 18;
-    constexpr size_t near_ahead = 12;
-    if (i + far_ahead < members.size()) {
-        prefetch(&members[i + far_ahead]->input);
-        prefetch(&members[i + far_ahead]->decision.write);
-        prefetch(members[i + near_ahead]->input);
-        prefetch(members[i + near_ahead]->matches);
-    }
-    return *members[i];
-}
-
 template <typename Test>
 SetMembers filter(SetMembers members, Test test) {
     Vector<SetMember*> chosen;
     chosen.reserve(members.size());
-    for (size_t i = 0; i < members.size(); i++)
-        if (test(visit(members, i)))
-            chosen.push_back(members[i]);
+    for (SetMember* member : members)
+        if (test(*member))
+            chosen.push_back(member);
     return elements(chosen);
 }
 

@@ -50,9 +50,10 @@ class LargeSyncTest(DatabaseTest):
     def test_inputs_that_spill_to_disk(self):
         for name, job in sync_sizes.JOBS.items():
             with self.subTest(name):
-                # A sync holds 4 MB of input in memory. It divides more into buckets, a file each.
                 wide = replace(job, name=f"concat({job.name}, repeat('x', 1700))")
-                self.assertGreater(sync_sizes.check(self.database, wide, 3000).temporary_files, 32)
+                cost = sync_sizes.check(self.database, wide, 3000, work_mem="64kB")
+                # Only the division into buckets makes so many files.
+                self.assertGreater(cost.temporary_files, 32)
 
     def test_progress_notices(self):
         for name, interval, is_told in (("1% differs", "1ms", True), ("one chain", "1ms", True),

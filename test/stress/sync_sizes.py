@@ -78,13 +78,14 @@ class Cost(NamedTuple):
     temporary_files: int
 
 
-def cost_of(database: Database, call: str) -> Cost:
+def cost_of(database: Database, call: str, work_mem: str = "4MB") -> Cost:
     """Runs a call that counts its results, and holds it to the limit on memory."""
     logged: list[str] = []
     # The kernel's peak covers every allocation, but is never reset: hence a new backend.
     with database.connect() as connection:
         connection.add_notice_handler(lambda notice: logged.append(notice.message_primary))
-        must(connection, "SET jit = off; SET log_temp_files = 0; SET client_min_messages = log")
+        must(connection, f"SET work_mem = '{work_mem}'; SET jit = off;"
+                         " SET log_temp_files = 0; SET client_min_messages = log")
         before, start = status(connection, "VmSize"), time.monotonic()
         assert int(scalar(connection, call)) > 0
         growth, seconds = status(connection, "VmPeak") - before, time.monotonic() - start
@@ -92,9 +93,9 @@ def cost_of(database: Database, call: str) -> Cost:
     return Cost(growth, seconds, sum(line.startswith("temporary file") for line in logged))
 
 
-def check(database: Database, job: Job, size: int) -> Cost:
+def check(database: Database, job: Job, size: int, work_mem: str = "4MB") -> Cost:
     with database.connect() as connection:
-        cost = cost_of(database, prepare(connection, job, size))
+        cost = cost_of(database, prepare(connection, job, size), work_mem)
         differences = must(connection, """
             SELECT t, stage FROM t FULL JOIN stage USING (id)
             WHERE CASE WHEN stage.v < 0 THEN t.v IS DISTINCT FROM 0

@@ -29,4 +29,9 @@ SELECT action FROM upsert_rows('t', '[{"strict": "x"}, {"strict": "X"}]', '{stri
 SELECT action FROM upsert_row('t', '{"id": 1, "strict": "C"}', '{id}', version => 'strict');  -- updated
 SELECT action FROM upsert_row('t', '{"id": 1, "strict": "b"}', '{id}', version => 'strict');  -- stale
 
+-- The hash function of "name" ignores the collation.
+CREATE TABLE names (k name COLLATE caseless UNIQUE, v int);
+SELECT string_agg(action, ' ') FROM upsert_sync(NULL::names, '[{"k": "a", "v": 1}, {"k": "A", "v": 2}]', '{k}', '{"duplicates": "last"}');  -- skipped inserted
+SELECT string_agg(action, ' ') FROM upsert_sync(NULL::names, '[{"k": "A", "v": 2}, {"k": "a", "v": 3}]', '{k}', '{"duplicates": "last"}');  -- skipped updated
+
 DROP SCHEMA key_collations CASCADE;

@@ -1,6 +1,5 @@
 #include "call/call.h"
 
-#include "call/query_watch.h"
 #include "call/settings.h"
 #include "call/target.h"
 #include "input/filter_option.h"
@@ -15,7 +14,6 @@ void run_call(Relation relation, const RequestSpec& spec, const Options& options
     check_stack_depth();
     require_table(relation);
     check_privileges(relation, options);
-    QueryWatch::note_call(RelationGetRelid(relation));
 
     MemoryContext caller = CurrentMemoryContext;
     SPI_connect();

@@ -1,17 +1,19 @@
 #include "call/query_watch.h"
 
-#include "statements/statement.h"
+#include "catalog/names.h"
+#include "catalog/partition_tree.h"
+#include "catalog/write_behaviour.h"
 
 namespace article_upsert {
 namespace {
 
 ExecutorStart_hook_type next_executor_start = nullptr;
 ExecutorEnd_hook_type next_executor_end = nullptr;
+ProcessUtility_hook_type next_process_utility = nullptr;
 QueryWatch* innermost = nullptr;
 
-Oid partition_root(Oid relation) {
-    List* ancestors = get_rel_relispartition(relation) ? get_partition_ancestors(relation) : NIL;
-    return ancestors != NIL ? llast_oid(ancestors) : relation;
+bool can_write(const PlannedStmt& plan) {
+    return plan.commandType != CMD_SELECT || plan.hasModifyingCTE;
 }
 
 // With ON CONFLICT DO NOTHING an insert needs no other privilege, but the first row wins.
@@ -20,9 +22,34 @@ bool only_appends(const PlannedStmt& plan) {
            castNode(ModifyTable, plan.planTree)->onConflictAction == ONCONFLICT_NONE;
 }
 
+// The server sets this mode for a foreign key's query, but it also lasts through the BEFORE
+// triggers that the query fires. Only the query itself leaves its AFTER triggers to an outer one.
+bool is_foreign_key_query(const QueryDesc& query, int flags) {
+    return InNoForceRLSOperation() && (flags & EXEC_FLAG_SKIP_TRIGGERS) != 0 &&
+           query.dest->mydest != DestSQLFunction && !is_engine_statement(query);
+}
+
+// These commands use no table, or only through queries that the executor's hooks show.
+bool is_transparent(const Node* command) {
+    constexpr std::array tags = {T_NotifyStmt, T_LockStmt,        T_DoStmt,           T_CallStmt,
+                                 T_FetchStmt,  T_ClosePortalStmt, T_DeclareCursorStmt};
+    return std::find(tags.begin(), tags.end(), nodeTag(command)) != tags.end();
+}
+
+bool has_unwatched_trigger(const ResultRelInfo& written) {
+    const TriggerDesc* triggers = written.ri_TrigDesc;
+    return triggers != nullptr &&
+           std::any_of(triggers->triggers, triggers->triggers + triggers->numtriggers,
+                       [](const Trigger& trigger) {
+                           return trigger.tgenabled != TRIGGER_DISABLED &&
+                                  !uses_executor_only(trigger.tgfoid);
+                       });
+}
+
 } // namespace
 
-QueryWatch::QueryWatch(Oid target) : target_root_(partition_root(target)) {}
+QueryWatch::QueryWatch(const Call& call)
+    : call_(call), target_root_(partition_root(call.table.oid)) {}
 
 void QueryWatch::during(FunctionRef<void()> body) {
     outer_ = std::exchange(innermost, this);
@@ -38,68 +65,82 @@ bool QueryWatch::require_no_writes_since(uint64 write_count) {
     return write_count_ == write_count;
 }
 
+template <typename Note>
+void QueryWatch::tell_all(Note note) {
+    for (QueryWatch* watch = innermost; watch != nullptr; watch = watch->outer_)
+        if (!watch->is_part_of_remote_statement())
+            note(*watch);
+}
+
+// Citus runs a statement in this backend if the shard happens to be here. The description of such a
+// table already assumes the worst of its triggers.
+bool QueryWatch::is_part_of_remote_statement() const {
+    return !call_.table.can.execute_locally && call_.statements.is_running_remotely();
+}
+
 void QueryWatch::install_hooks() {
     next_executor_start =
         ExecutorStart_hook != nullptr ? ExecutorStart_hook : standard_ExecutorStart;
-    ExecutorStart_hook = on_executor_start;
+    ExecutorStart_hook = [](QueryDesc* query, int flags) {
+        tell_all([&](QueryWatch& watch) { watch.note_start(*query, flags); });
+        next_executor_start(query, flags);
+    };
+
     next_executor_end = ExecutorEnd_hook != nullptr ? ExecutorEnd_hook : standard_ExecutorEnd;
-    ExecutorEnd_hook = on_executor_end;
+    ExecutorEnd_hook = [](QueryDesc* query) {
+        if (can_write(*query->plannedstmt))
+            tell_all([&](QueryWatch& watch) { watch.note_finished_write(*query); });
+        next_executor_end(query);
+    };
+
+    next_process_utility =
+        ProcessUtility_hook != nullptr ? ProcessUtility_hook : standard_ProcessUtility;
+    ProcessUtility_hook = [](PlannedStmt* plan, auto... arguments) {
+        if (!is_transparent(plan->utilityStmt))
+            tell_all([](QueryWatch& watch) { watch.note_unwatched_code(); });
+        next_process_utility(plan, arguments...);
+    };
 }
 
-void QueryWatch::note_call(Oid table) {
-    for (QueryWatch* watch = innermost; watch != nullptr; watch = watch->outer_) {
-        watch->user_query_count_++;
-        watch->note_use(table, true, true, false);
-    }
-}
-
-void QueryWatch::on_executor_start(QueryDesc* query, int flags) {
-    for (QueryWatch* watch = innermost; watch != nullptr; watch = watch->outer_)
-        watch->note_query(*query->plannedstmt);
-    next_executor_start(query, flags);
-}
-
-void QueryWatch::on_executor_end(QueryDesc* query) {
-    Oid written = first_result_relation(*query->plannedstmt);
-    if (innermost != nullptr && OidIsValid(written) && InNoForceRLSOperation() &&
-        query->estate->es_processed > 0) {
-        Oid root = partition_root(written);
-        for (QueryWatch* watch = innermost; watch != nullptr; watch = watch->outer_)
-            if (watch->target_root_ == root)
-                (query->operation == CMD_DELETE ? watch->cascades_.deleted
-                                                : watch->cascades_.updated) +=
-                    query->estate->es_processed;
-    }
-    next_executor_end(query);
-}
-
-void QueryWatch::note_query(const PlannedStmt& plan) {
-    // What the functions in a parallel worker do is out of sight.
+void QueryWatch::note_start(const QueryDesc& query, int flags) {
+    const PlannedStmt& plan = *query.plannedstmt;
+    // What the functions in a parallel worker read is out of sight.
     order_matters_ |= plan.parallelModeNeeded;
-    bool can_write = plan.commandType != CMD_SELECT || plan.hasModifyingCTE;
-    bool is_foreign_key_query = InNoForceRLSOperation();
 
+    bool by_foreign_key = is_foreign_key_query(query, flags);
+    // If our own statement names the table more often than we wrote it, a policy has added that.
+    int own_references = call_.statements.references_to_table(query);
     ListCell* cell = nullptr;
     foreach (cell, plan.rtable) {
         auto* entry = lfirst_node(RangeTblEntry, cell);
-        // The planner adds partitions with no privilege to check, beside their parent.
+        // The planner adds partitions and children beside their parent, with no privilege to check.
         AclMode privileges = required_privileges(plan, *entry);
-        if (privileges == 0 || strcmp(entry->eref->aliasname, target_alias) == 0)
-            continue;
+        if (privileges != 0 && !(entry->relid == call_.table.oid && own_references-- > 0))
+            note_entry(plan, entry->relid, privileges, by_foreign_key);
+    }
 
-        bool writes = can_write && privileges != ACL_SELECT;
-        // A cascade reads only the rows that it changes, each on behalf of one row of the target.
-        bool reads =
-            (privileges != ACL_INSERT || !only_appends(plan)) && !(writes && is_foreign_key_query);
-        user_query_count_ += !is_foreign_key_query;
-        note_use(entry->relid, reads, writes, is_foreign_key_query);
+    // Partitions count as their root, but a child may inherit from several tables.
+    foreach (cell, plan.appendRelations) {
+        const auto* link = lfirst_node(AppendRelInfo, cell);
+        RangeTblEntry& parent = *rt_fetch(link->parent_relid, plan.rtable);
+        if (parent.rtekind == RTE_RELATION && parent.relkind != RELKIND_PARTITIONED_TABLE)
+            note_entry(plan, rt_fetch(link->child_relid, plan.rtable)->relid,
+                       required_privileges(plan, parent), by_foreign_key);
     }
 }
 
-void QueryWatch::note_use(Oid relation, bool reads, bool writes, bool is_foreign_key_query) {
+void QueryWatch::note_entry(const PlannedStmt& plan, Oid relation, AclMode privileges,
+                            bool by_foreign_key) {
+    bool writes = can_write(plan) && privileges != ACL_SELECT;
+    // A cascade reads only the rows that it changes, each on behalf of one row of the target.
+    bool reads = (privileges != ACL_INSERT || !only_appends(plan)) && !(writes && by_foreign_key);
+    user_query_count_ += !by_foreign_key;
     write_count_ += writes;
-    if (order_matters_)
-        return;
+    if (!order_matters_)
+        note_use(relation, reads, writes, by_foreign_key);
+}
+
+void QueryWatch::note_use(Oid relation, bool reads, bool writes, bool by_foreign_key) {
     auto use = std::find_if(uses_.begin(), uses_.end(),
                             [&](const TableUse& known) { return known.relation == relation; });
     if (use == uses_.end())
@@ -112,7 +153,7 @@ void QueryWatch::note_use(Oid relation, bool reads, bool writes, bool is_foreign
         for (const TableUse& other : uses_)
             order_matters_ |= other.root == use->root &&
                               ((reads && other.is_written) || (writes && other.is_read));
-    } else if (is_foreign_key_query) {
+    } else if (by_foreign_key) {
         foreign_key_used_target_ = true;
     } else {
         order_matters_ = true;
@@ -120,6 +161,66 @@ void QueryWatch::note_use(Oid relation, bool reads, bool writes, bool is_foreign
     // A foreign key to the target looks there for a key that a row has given up, which is harmless.
     // With a write to another table, though, this may be a cascade on its way back.
     order_matters_ |= foreign_key_used_target_ && wrote_elsewhere_;
+}
+
+// The executor knows which relations the query has opened for writing, however they were reached:
+// through a view, a rule, a parent table or the routing of a row.
+void QueryWatch::note_finished_write(const QueryDesc& query) {
+    const PlannedStmt& plan = *query.plannedstmt;
+    const EState& state = *query.estate;
+    if (call_.statements.references_to_table(query) > 0)
+        return;
+    // The executor does not count the rows of a rule's action or of a WITH query.
+    bool may_have_written = state.es_processed > 0 || !plan.canSetTag || plan.hasModifyingCTE;
+
+    bool reached_target = false;
+    for (List* relations :
+         {state.es_opened_result_relations, state.es_tuple_routing_result_relations}) {
+        ListCell* cell = nullptr;
+        foreach (cell, relations) {
+            const auto* written = lfirst_node(ResultRelInfo, cell);
+            if (has_unwatched_trigger(*written))
+                note_unwatched_code();
+            reached_target =
+                reached_target ||
+                (may_have_written &&
+                 partition_root(RelationGetRelid(written->ri_RelationDesc)) == target_root_);
+        }
+    }
+    if (!reached_target)
+        return;
+    if (is_foreign_key_query(query, state.es_top_eflags) && plan.canSetTag)
+        return note_cascade(query);
+
+    other_writes.by_users_code = true;
+    other_writes.users_code_may_have_deleted |=
+        plan.hasModifyingCTE || (plan.commandType != CMD_INSERT && plan.commandType != CMD_UPDATE);
+}
+
+void QueryWatch::note_cascade(const QueryDesc& query) {
+    if (query.operation == CMD_DELETE) {
+        other_writes.cascaded_deletes += query.estate->es_processed;
+        return;
+    }
+    other_writes.cascaded_updates += query.estate->es_processed;
+
+    // A partition may number its columns differently, so they are compared by name.
+    const PlannedStmt& plan = *query.plannedstmt;
+    ListCell* cell = nullptr;
+    List* numbers = linitial_node(List, castNode(ModifyTable, plan.planTree)->updateColnosLists);
+    foreach (cell, numbers) {
+        const char* name = get_attname(first_result_relation(plan),
+                                       static_cast<AttrNumber>(lfirst_int(cell)), false);
+        if (int column = find_column(call_.table, name); column != no_column)
+            other_writes.cascaded_columns.add(column);
+    }
+}
+
+void QueryWatch::note_unwatched_code() {
+    user_query_count_++;
+    write_count_++;
+    order_matters_ = true;
+    other_writes.by_users_code = other_writes.users_code_may_have_deleted = true;
 }
 
 } // namespace article_upsert

@@ -1,20 +1,35 @@
-// Finds out whether the order of a batch's rows matters to the code that they set off.
+// Watches the queries that a call's statements set off: in triggers, defaults, checks, policies and
+// foreign keys. Nothing in the catalogs says what those do, so hooks note which tables they use.
 //
-// Most triggers, defaults, checks and policies are blind to the order: they stamp the row in hand,
-// look something up, or append to a log. But a trigger that counts the target's rows would see a
-// whole set at once, where single calls show it one row after another. Nothing in the catalogs
-// tells the two apart, so an executor hook watches which tables their queries use. The order
-// matters if they use the target, or read a table that they also write.
+// A batch learns here whether the order of its rows matters. Most such code is blind to the order:
+// it stamps the row in hand, looks something up, or appends to a log. But a trigger that counts the
+// target's rows would see a whole set at once, where single calls show it one row after another.
+// The order matters if the queries use the target, or read a table that they also write.
+//
+// A sync learns here whether anything but its own statements has written to its table.
+//
+// A command or trigger that can reach a table without the executor is taken to have done its worst.
 #pragma once
 
-#include "pg/function_ref.h"
-#include "pg/memory.h"
+#include "call/call.h"
 
 namespace article_upsert {
 
+// What others than the call itself have written to its table, or to any in its partition tree.
+struct OtherWrites {
+    uint64 cascaded_deletes = 0; // these two count the rows that foreign keys have written
+    uint64 cascaded_updates = 0;
+    ColumnSet cascaded_columns = {}; // those that the updates have set
+    bool by_users_code = false;
+    bool users_code_may_have_deleted = false;
+
+    bool by_foreign_keys() const { return cascaded_deletes + cascaded_updates > 0; }
+    bool any() const { return by_foreign_keys() || by_users_code; }
+};
+
 class QueryWatch {
 public:
-    explicit QueryWatch(Oid target);
+    explicit QueryWatch(const Call& call);
 
     // Watches all that body runs. Watches nest, as a trigger may start a batch of its own.
     void during(FunctionRef<void()> body);
@@ -22,26 +37,19 @@ public:
     // Once true it stays so, even if the queries that showed it are rolled back.
     bool order_matters() const { return order_matters_; }
 
-    // For code that is run ahead of its row's turn, and so must not write. Returns whether it has
-    // kept to that since there were so many writes. If not, the order matters.
+    // This is for code that runs ahead of its row's turn, and so must not write. Returns whether it
+    // has kept to that since there were so many writes. If not, the order matters.
     bool require_no_writes_since(uint64 write_count);
     uint64 write_count() const { return write_count_; }
 
-    // Of all queries but those of the engine and of foreign keys.
+    // Counts all queries but those of the call itself and of foreign keys.
     uint64 user_query_count() const { return user_query_count_; }
 
-    // The rows of the target that foreign keys have written, rolled back or not.
-    struct Cascades {
-        uint64 updated = 0;
-        uint64 deleted = 0;
-    };
-    Cascades cascades() const { return cascades_; }
+    // The watch does not notice a rollback, so whoever makes one sets this back.
+    OtherWrites other_writes;
 
-    // To be called once, when the library is loaded.
+    // Must be called once, when the library is loaded.
     static void install_hooks();
-
-    // To be called by every call, whose statements would pass for those of an outer one.
-    static void note_call(Oid table);
 
 private:
     struct TableUse {
@@ -51,17 +59,23 @@ private:
         bool is_written;
     };
 
-    static void on_executor_start(QueryDesc* query, int flags);
-    static void on_executor_end(QueryDesc* query);
-    void note_query(const PlannedStmt& plan);
-    void note_use(Oid relation, bool reads, bool writes, bool is_foreign_key_query);
+    template <typename Note>
+    static void tell_all(Note note);
 
+    bool is_part_of_remote_statement() const;
+    void note_start(const QueryDesc& query, int flags);
+    void note_entry(const PlannedStmt& plan, Oid relation, AclMode privileges, bool by_foreign_key);
+    void note_use(Oid relation, bool reads, bool writes, bool by_foreign_key);
+    void note_finished_write(const QueryDesc& query);
+    void note_cascade(const QueryDesc& query);
+    void note_unwatched_code();
+
+    const Call& call_;
     Oid target_root_;
     QueryWatch* outer_ = nullptr;
     Vector<TableUse> uses_;
     uint64 user_query_count_ = 0;
     uint64 write_count_ = 0;
-    Cascades cascades_;
     bool foreign_key_used_target_ = false;
     bool wrote_elsewhere_ = false;
     bool order_matters_ = false;

@@ -28,14 +28,32 @@ void add_once(Vector<T>& list, const T& member) {
         list.push_back(member);
 }
 
+ColumnSet columns_of_target(const Table& table, Oid partition, const int2vector& numbers) {
+    ColumnSet columns;
+    for (int16 number : std::span(+numbers.values, numbers.dim1))
+        if (const char* name = get_attname(partition, number, true))
+            if (int column = find_column(table, name); column != no_column)
+                columns.add(column);
+    return columns;
+}
+
+// An index that has just been dropped has none.
+ColumnSet columns_of_index(const Table& table, Oid partition, Oid index) {
+    HeapTuple entry = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(index));
+    if (!HeapTupleIsValid(entry))
+        return {};
+    auto* form = reinterpret_cast<Form_pg_index>(GETSTRUCT(entry));
+    return columns_of_target(table, partition,
+                             *buildint2vector(form->indkey.values, form->indnkeyatts));
+}
+
 void read_triggers(const Table& table, Oid partition, PartitionTraits& traits) {
     auto read = [&](HeapTuple tuple, TupleDesc /*unused*/) {
         auto* form = reinterpret_cast<Form_pg_trigger>(GETSTRUCT(tuple));
-        TriggerTraits trigger = {form->tgfoid, form->tgtype, form->tgenabled, {}};
-        for (int16 number : std::span(+form->tgattr.values, form->tgattr.dim1))
-            if (const char* name = get_attname(partition, number, true))
-                if (int column = find_column(table, name); column != no_column)
-                    trigger.update_of.add(column);
+        TriggerTraits trigger = {form->tgfoid, form->tgtype, form->tgenabled,
+                                 columns_of_target(table, partition, form->tgattr)};
+        if (RI_FKey_trigger_type(form->tgfoid) == RI_TRIGGER_PK)
+            traits.referenced |= columns_of_index(table, partition, form->tgconstrindid);
         add_once(traits.triggers, trigger);
     };
     for_each_catalog_row(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid,
@@ -148,6 +166,7 @@ PartitionTraits PartitionTraits::copy() const {
     for (std::string_view check : checks)
         result.checks.emplace_back(pstrdup(check.data()));
     result.referenced_tables.assign(referenced_tables.begin(), referenced_tables.end());
+    result.referenced = referenced;
     result.has_unique_constraint = has_unique_constraint;
     result.has_deferrable_index = has_deferrable_index;
     result.has_generated_column = has_generated_column;

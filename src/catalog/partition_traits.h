@@ -22,7 +22,8 @@ struct PartitionTraits {
     Vector<TriggerTraits> triggers; // cloned ones too, as each can be enabled by itself
     // These call a user's function, and are as nodeToString writes them.
     Vector<std::string_view> checks;
-    Vector<Oid> referenced_tables;      // by foreign keys
+    Vector<Oid> referenced_tables; // by foreign keys
+    ColumnSet referenced;          // the columns of the target that a foreign key refers to here
     bool has_unique_constraint = false; // or an exclusion constraint, which the parent lacks
     bool has_deferrable_index = false;
     bool has_generated_column = false; // that the parent does not generate

@@ -13,6 +13,11 @@ bool is_locked_for_writing(Oid relation) {
 
 } // namespace
 
+Oid partition_root(Oid relation) {
+    List* ancestors = get_rel_relispartition(relation) ? get_partition_ancestors(relation) : NIL;
+    return ancestors != NIL ? llast_oid(ancestors) : relation;
+}
+
 PartitionTree::PartitionTree(const Table& table) : table_(table) {
     members_.push_back({table.oid, no_traits, false});
     doubt(table.oid);

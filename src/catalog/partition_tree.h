@@ -9,6 +9,9 @@
 
 namespace article_upsert {
 
+// Returns the relation itself if it is no partition.
+Oid partition_root(Oid relation);
+
 class PartitionTree {
 public:
     // Refuses partitions that cannot be written. The table must have its columns.

@@ -114,6 +114,7 @@ struct Table {
     ColumnSet primary_key;
     ColumnSet referable;  // changing one takes the FOR UPDATE lock
     ColumnSet referenced; // a foreign key refers to them
+    ColumnSet referring;  // they are part of a foreign key of the table itself
     ColumnSet cascading;  // changing one writes to other tables, on another server
     ColumnSet update_of;  // changing one fires a trigger that is declared UPDATE OF it
 
@@ -143,6 +144,9 @@ struct Table {
     bool is_order_sensitive = false;
     bool has_order_sensitive_policy = false;
     bool has_order_sensitive_deletes = false;
+
+    // A trigger or cascade may write to the table without call/query_watch.h seeing it.
+    bool has_unwatched_writers = false;
 
     Abilities can;
     // Citus calls this the distribution column. A statement may name only one value of it, and

@@ -73,26 +73,11 @@ void note_referring_key(Table& table, const Trigger& trigger) {
 
     if (table.can.execute_locally || !is_cascade(trigger))
         return;
+    table.has_unwatched_writers = true;
     if (TRIGGER_FOR_DELETE(trigger.tgtype))
         table.has_order_sensitive_deletes = true;
     else
         table.cascading |= columns;
-}
-
-// A function in C can read a table without the executor, unless it is known to read none.
-bool uses_executor_only(Oid function) {
-    HeapTuple entry = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
-    if (!HeapTupleIsValid(entry))
-        elog(ERROR, "cache lookup failed for function %u", function);
-    bool result = reinterpret_cast<Form_pg_proc>(GETSTRUCT(entry))->prolang != ClanguageId;
-    if (!result) {
-        bool is_null = false;
-        std::string_view library =
-            TextDatumGetCString(SysCacheGetAttr(PROCOID, entry, Anum_pg_proc_probin, &is_null));
-        result = library == "$libdir/moddatetime" || library == "$libdir/insert_username";
-    }
-    ReleaseSysCache(entry);
-    return result;
 }
 
 void note_trigger(Table& table, const Trigger& trigger) {
@@ -111,6 +96,7 @@ void note_trigger(Table& table, const Trigger& trigger) {
     if (!table.can.execute_locally || !uses_executor_only(trigger.tgfoid)) {
         table.is_order_sensitive |= on_insert || on_update;
         table.has_order_sensitive_deletes |= on_delete;
+        table.has_unwatched_writers = true;
     }
     for (AttrNumber number : std::span(trigger.tgattr, trigger.tgnattr))
         table.update_of |= table.sources_of(ColumnSet::of(number - 1));
@@ -153,6 +139,8 @@ void note_relation(Table& table, Relation relation) {
     foreach (cell, foreign_keys) {
         const ForeignKeyCacheInfo& foreign_key = *lfirst_node(ForeignKeyCacheInfo, cell);
         note_reference(table, foreign_key.confrelid);
+        for (AttrNumber number : std::span(+foreign_key.conkey, foreign_key.nkeys))
+            table.referring.add(number - 1);
         if (foreign_key.confrelid != table.oid)
             continue;
         if (std::optional<SelfReference> reference = describe_self_reference(table, foreign_key))
@@ -169,6 +157,7 @@ void note_partitions(Table& table, const PartitionTraits& traits) {
             !table.can.execute_locally && may_read_table(stringToNode(check.data()));
     table.rewrites_rows |= traits.has_generated_column;
     table.generated_by_partition |= traits.generated_otherwise;
+    table.referenced |= table.sources_of(traits.referenced);
     for (Oid referenced : traits.referenced_tables)
         note_reference(table, referenced);
     table.has_deferrable_index |= traits.has_deferrable_index;
@@ -176,6 +165,23 @@ void note_partitions(Table& table, const PartitionTraits& traits) {
 }
 
 } // namespace
+
+bool uses_executor_only(Oid function) {
+    if (function < FirstGenbkiObjectId)
+        return true;
+    HeapTuple entry = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+    if (!HeapTupleIsValid(entry))
+        elog(ERROR, "cache lookup failed for function %u", function);
+    bool result = reinterpret_cast<Form_pg_proc>(GETSTRUCT(entry))->prolang != ClanguageId;
+    if (!result) {
+        bool is_null = false;
+        std::string_view library =
+            TextDatumGetCString(SysCacheGetAttr(PROCOID, entry, Anum_pg_proc_probin, &is_null));
+        result = library == "$libdir/moddatetime" || library == "$libdir/insert_username";
+    }
+    ReleaseSysCache(entry);
+    return result;
+}
 
 void describe_write_behaviour(Table& table, Relation relation) {
     note_defaults(table);

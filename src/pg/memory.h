@@ -21,7 +21,7 @@ struct ContextAllocator {
 
     T* allocate(size_t count) {
         static_assert(alignof(T) <= MAXIMUM_ALIGNOF);
-        return static_cast<T*>(MemoryContextAlloc(context, mul_size(count, sizeof(T[1]))));
+        return static_cast<T*>(MemoryContextAllocHuge(context, mul_size(count, sizeof(T[1]))));
     }
     void deallocate(T* /*unused*/, size_t /*unused*/) {}
     bool operator==(const ContextAllocator&) const = default;

@@ -1,5 +1,7 @@
 #include "row/retry_policy.h"
 
+#include "write/row_statements.h"
+
 namespace article_upsert {
 
 void RetryPolicy::note_lookup(const Match* matches) {
@@ -43,15 +45,18 @@ bool RetryPolicy::is_worth_restart(const ErrorData& violation, const Decision& w
                     has_searched_values(request, call_.evaluator, keyed_.search, *key, write.row));
 
     if (IsolationUsesXactSnapshot()) {
-        if (is_race)
+        if (is_race && is_taken_since_snapshot(call_, keyed_.search, keyed_.search.used))
             report_concurrent_update();
-        return false;
+        // The row that was in the way may be gone again.
+        return is_race && unexplained_ < limits::unexplained_in_key;
     }
     if (!call_.table.can.name_violated_index)
         return unexplained_ < limits::unexplained_remotely;
+    if (is_race)
+        return unexplained_ < limits::unexplained_in_searched_key;
     // A racer that shares a key may well collide in another index first.
-    return is_race || unexplained_ < (key != nullptr ? limits::unexplained_in_key
-                                                     : limits::unexplained_elsewhere);
+    return unexplained_ <
+           (key != nullptr ? limits::unexplained_in_key : limits::unexplained_elsewhere);
 }
 
 } // namespace article_upsert

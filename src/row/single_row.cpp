@@ -7,6 +7,7 @@
 #include "pg/snapshot.h"
 #include "row/retry_policy.h"
 #include "write/row_statements.h"
+#include "write/hints.h"
 
 namespace article_upsert {
 namespace {
@@ -88,13 +89,18 @@ private:
         if (call_.table.has_deferrable_index || call_.table.has_before_insert_row_trigger ||
             retries_.is_unexplained())
             return revocably([&] { return write(); });
-        return insert_unless_taken(call_, decision_);
+        bool is_inserted = false;
+        with_write_hints(call_, decision_, state_.in_batch,
+                         [&] { is_inserted = insert_unless_taken(call_, decision_); });
+        return is_inserted;
     }
 
     bool write() {
         is_writing_ = true;
-        carry_out(call_, keyed_, decision_, read_after(call_, decision_.write),
-                  state_.last_version);
+        with_write_hints(call_, decision_, state_.in_batch, [&] {
+            carry_out(call_, keyed_, decision_, read_after(call_, decision_.write),
+                      state_.last_version);
+        });
         return true;
     }
 

@@ -19,8 +19,8 @@ public:
 
     bool is_stale() const {
         if (!request_.version.empty()) {
-            int order = compare_versions();
-            if (order < 0 || (order == 0 && request_.ties_are_stale))
+            int order = compare_versions(request_, input_.row, match_.row);
+            if (order < 0 || (order == 0 && request_.ties_are_stale && !comes_back()))
                 return true;
         }
         for (int column : request_.checked)
@@ -65,21 +65,15 @@ public:
 private:
     const RuleKind& kind(int column) const { return *request_.rules[column].kind; }
 
-    RuleCall rule_call(int column) const {
-        return {request_.table, evaluator_, request_.rules[column], input_.row[column], &match_};
+    // A sync marks a missing row without changing its version, so the same version is news.
+    bool comes_back() const {
+        const SoftDelete& soft = request_.soft_delete;
+        return request_.sync != nullptr && soft.is_marked(match_.row) &&
+               !input_.given->has(soft.column);
     }
 
-    // Below zero if the input is older. Any value is newer than a stored NULL.
-    int compare_versions() const {
-        for (auto [column, order] : request_.version) {
-            if (match_.row[column].isnull || input_.row[column].isnull)
-                return 1;
-            if (int32 result = DatumGetInt32(
-                    OidFunctionCall2Coll(order, request_.table.columns[column].collation,
-                                         input_.row[column].value, match_.row[column].value)))
-                return result;
-        }
-        return 0;
+    RuleCall rule_call(int column) const {
+        return {request_.table, evaluator_, request_.rules[column], input_.row[column], &match_};
     }
 
     void write(int column, NullableDatum value) {
@@ -111,6 +105,18 @@ private:
 };
 
 } // namespace
+
+int compare_versions(const Request& request, Row input, Row other) {
+    for (auto [column, order] : request.version) {
+        if (other[column].isnull || input[column].isnull)
+            return 1;
+        if (int32 result =
+                DatumGetInt32(OidFunctionCall2Coll(order, request.table.columns[column].collation,
+                                                   input[column].value, other[column].value)))
+            return result;
+    }
+    return 0;
+}
 
 void check_input(const Request& request, Evaluator& evaluator, const InputRow& input) {
     const Table& table = request.table;

@@ -52,6 +52,9 @@ struct Decision {
     }
 };
 
+// Returns less than zero if the input is older than the other row. Anything is newer than a NULL.
+int compare_versions(const Request& request, Row input, Row other);
+
 // Refuses an input that is wrong whatever the table holds.
 void check_input(const Request& request, Evaluator& evaluator, const InputRow& input);
 

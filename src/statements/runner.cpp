@@ -120,6 +120,7 @@ void store_output(const Statement& statement, Field field, NullableDatum value, 
 // Takes rows straight from the executor, which spares SPI a table of tuples.
 struct Receiver {
     DestReceiver base; // comes first, so that a pointer to it points to the whole
+    const StatementRunner* runner;
     const Statement* statement;
     const ColumnSet* read; // the statement may return more than these
     MemoryContext context;
@@ -184,13 +185,14 @@ void check_spi(int result) {
 } // namespace
 
 uint64 StatementRunner::execute(Prepared& prepared, const ColumnSet& read, ParamListInfo parameters,
-                                RowHandler on_row) const {
+                                RowHandler on_row) {
     MemoryContext caller = CurrentMemoryContext;
     const Table& table = *prepared.statement.table;
     Command command = prepared.statement.kind.command;
     Receiver receiver = {
         .base = {Receiver::receive, Receiver::start, Receiver::finish, Receiver::finish,
                  DestTuplestore},
+        .runner = this,
         .statement = &prepared.statement,
         .read = &read,
         .context = caller,
@@ -207,8 +209,11 @@ uint64 StatementRunner::execute(Prepared& prepared, const ColumnSet& read, Param
         check_spi(execute_generic_plan(prepared, options, holding_triggers_ == 0));
     else
         while_counted(prepared.users, [&] {
-            run_remotely(prepared.statement,
-                         [&] { check_spi(SPI_execute_plan_extended(prepared.plan, &options)); });
+            while_counted(running_remotely_, [&] {
+                run_remotely(prepared.statement, [&] {
+                    check_spi(SPI_execute_plan_extended(prepared.plan, &options));
+                });
+            });
         });
     MemoryContextSwitchTo(caller);
     uint64 processed = SPI_processed;
@@ -216,6 +221,20 @@ uint64 StatementRunner::execute(Prepared& prepared, const ColumnSet& read, Param
     if (table.is_partitioned && is_write(command))
         table.partitions->refuse_new_triggers();
     return processed;
+}
+
+bool is_engine_statement(const QueryDesc& query) {
+    return query.dest->receiveSlot == Receiver::receive;
+}
+
+int StatementRunner::references_to_table(const QueryDesc& query) const {
+    const auto* receiver = reinterpret_cast<const Receiver*>(query.dest);
+    if (!is_engine_statement(query) || receiver->runner != this)
+        return 0;
+    const StatementKind& kind = receiver->statement->kind;
+    bool has_branch_for_each_key =
+        kind.command == Command::exists || kind.command == Command::look_up;
+    return has_branch_for_each_key ? kind.keys.size() : 1;
 }
 
 uint64 StatementRunner::run(const StatementKind& kind, const Operands& operands,

@@ -26,21 +26,33 @@ public:
     // own.
     void as_one_statement(FunctionRef<void()> body);
 
+    // Returns how often the text of the query names the table, or 0 if it is not this runner's.
+    int references_to_table(const QueryDesc& query) const;
+
+    bool is_running_remotely() const { return running_remotely_ > 0; }
+
 private:
     uint64 execute(Prepared& prepared, const ColumnSet& read, ParamListInfo parameters,
-                   RowHandler on_row) const;
+                   RowHandler on_row);
     uint64 run_listed_set(const StatementKind& kind, FunctionRef<Operands(size_t)> operands,
                           RowHandler on_row);
 
     PlanCache& plans_;
     SetRelation set_;
     int holding_triggers_ = 0;
+    int running_remotely_ = 0;
 };
 
+// Whether the query is a statement of any call.
+bool is_engine_statement(const QueryDesc& query);
+
 // Statements with Command::look_up_by_first_key or Command::scan must run in here, and then all see
-// the same state of the table.
-inline void in_one_snapshot(FunctionRef<void()> body) {
-    with_current_snapshot(true, body);
+// the same state of the table: that of the snapshot, with all that this transaction has written.
+inline void in_one_snapshot(FunctionRef<void()> body,
+                            Snapshot snapshot = GetTransactionSnapshot()) {
+    push_with_own_writes(snapshot);
+    body();
+    PopActiveSnapshot();
 }
 
 // Takes SHARE ROW EXCLUSIVE on the table and its partitions.

@@ -101,8 +101,8 @@ struct Statement {
     Vector<Field> outputs = {};
 };
 
-// Every statement calls the table by this name. No user's query is likely to, so the alias also
-// tells our range table entries from those that a policy adds.
+// Every statement calls the table by this name. The planner's hooks tell by it which relation to
+// steer, and a policy that uses the same name only gets another plan.
 inline constexpr const char* target_alias = "upsert_target";
 
 // A set statement reads its inputs as columns p1, p2 and so on: from a relation of this name, or if

@@ -3,6 +3,8 @@
 #include "pg/errors.h"
 #include "write/failure.h"
 #include "write/window.h"
+#include "write/row_statements.h"
+#include "sync/result_check.h"
 
 namespace article_upsert {
 namespace {
@@ -70,10 +72,14 @@ bool CarefulWriter::write_in_windows() {
 
 bool CarefulWriter::write_together(ScheduledWrites writes) {
     bool is_written = false;
+    OtherWrites before = sync_.watch.other_writes;
     ErrorData* error = try_in_subtransaction(
         [&] { return is_written = writer_.write(writes); },
         [&](const ErrorData& raised) { return can_narrow(classify_failure(sync_.call, raised)); });
-    return error == nullptr && is_written;
+    if (error == nullptr && is_written)
+        return true;
+    sync_.watch.other_writes = before;
+    return false;
 }
 
 // Each pass goes the other way, as neighbours in key order mostly wait for each other. Once a pass
@@ -104,23 +110,24 @@ bool CarefulWriter::write_postponed() {
 
 CarefulWriter::Outcome CarefulWriter::write_unit(ScheduledWrites unit, bool may_postpone) {
     ErrorData* error = nullptr;
-    for (int attempt = 0; attempt < limits::unexplained_in_key; attempt++) {
+    Obstacle obstacle = Obstacle::none_in_sight;
+    OtherWrites before = sync_.watch.other_writes;
+    int attempts = sync_.call.can_race ? limits::unexplained_in_key : 1;
+    while (attempts-- > 0 && obstacle == Obstacle::none_in_sight) {
         error = catch_error([&] { writer_.write_singly(unit); });
         sync_.error_context.clear();
         if (error == nullptr)
             return Outcome::written;
-        if (error->sqlerrcode != ERRCODE_UNIQUE_VIOLATION || !sync_.call.can_race)
+        sync_.watch.other_writes = before;
+        if (error->sqlerrcode != ERRCODE_UNIQUE_VIOLATION)
             break;
 
-        Obstacle obstacle = Obstacle::none_in_sight;
         sync_.for_each_number(static_cast<int32>(unit.size()), "checking a cycle", [&](int32 i) {
-            obstacle = std::max(obstacle, find_obstacle(unit[i].change, *error));
+            obstacle = std::max(obstacle, find_obstacle(unit[i].change));
         });
-        if (obstacle == Obstacle::new_row)
-            return Outcome::lost_race;
-        if (obstacle == Obstacle::known_row)
-            break;
     }
+    if (obstacle == Obstacle::new_row)
+        return Outcome::lost_race;
 
     if (!can_reject(classify_failure(sync_.call, *error)))
         ReThrowError(error);
@@ -129,6 +136,8 @@ CarefulWriter::Outcome CarefulWriter::write_unit(ScheduledWrites unit, bool may_
         return Outcome::postponed;
     }
     sync_.for_each_number(static_cast<int32>(unit.size()), "rejecting a cycle", [&](int32 i) {
+        if (obstacle == Obstacle::none_in_sight)
+            refuse_rewritten_key(unit[i].change, *error);
         if (!unit[i].parks)
             plan_.reject(unit[i].change, error);
     });
@@ -137,17 +146,15 @@ CarefulWriter::Outcome CarefulWriter::write_unit(ScheduledWrites unit, bool may_
 
 // Another transaction may have given one of our values to a row after the plan read the table. If
 // that row is in scope, the next plan will update or delete it.
-CarefulWriter::Obstacle CarefulWriter::find_obstacle(int32 change, const ErrorData& violation) {
+CarefulWriter::Obstacle CarefulWriter::find_obstacle(int32 change) {
     Call& call = sync_.call;
     const SetMember& member = *plan_.load(change);
     const Decision& decision = member.decision;
     SearchKeys wanted = {.parts = sync_.make_parts()};
     for (int key : sync_.keys.unique)
-        if (decision.write == Write::insert_row
-                ? entry_of_new_row(call.request, call.evaluator, member.keyed().input,
-                                   sync_.key(key), wanted.parts)
-                : decision.written.overlaps(sync_.key(key).reach) &&
-                      sync_.entry_of(key, decision.row, wanted.parts))
+        if ((decision.write == Write::insert_row ||
+             decision.written.overlaps(sync_.key(key).reach)) &&
+            sync_.entry_after(key, member.keyed().input, decision, wanted.parts))
             wanted.used.add(key);
 
     Obstacle obstacle = Obstacle::none_in_sight;
@@ -167,11 +174,26 @@ CarefulWriter::Obstacle CarefulWriter::find_obstacle(int32 change, const ErrorDa
 
     // The transaction's snapshot hides that row from every plan.
     if (obstacle == Obstacle::none_in_sight && IsolationUsesXactSnapshot() &&
-        decision.write == Write::insert_row && !call.has_row_security &&
-        !call.table.has_before_trigger &&
-        violated_key(call.request, wanted.used, violation) != nullptr)
+        is_taken_since_snapshot(call, wanted, wanted.used))
         report_concurrent_update();
     return obstacle;
+}
+
+// The input has collided in a key whose value no row has, so a trigger has changed that value. The
+// row in the way is then the input's own, and the sync has taken it for missing.
+void CarefulWriter::refuse_rewritten_key(int32 change, const ErrorData& error) {
+    // A policy may just as well hide the row, which is then not deleted.
+    bool may_be_hidden = sync_.call.has_row_security &&
+                         !(sync_.table.rewrites_rows && sync_.request.soft_delete.is_used());
+    if (error.sqlerrcode != ERRCODE_UNIQUE_VIOLATION || may_be_hidden || !plan_.deletes_rows() ||
+        plan_.write_of(change) != Write::insert_row)
+        return;
+
+    const Input& input = *plan_.load(change)->input;
+    if (const Key* key = violated_key(sync_.request, input.keyed.search.used, error)) {
+        sync_.error_context.set(input.position);
+        report_unfound_row(sync_.table, search_label(sync_.table, *key, input.keyed.search.parts));
+    }
 }
 
 } // namespace article_upsert

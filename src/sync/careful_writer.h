@@ -49,7 +49,8 @@ private:
     bool write_together(ScheduledWrites writes);
     bool write_postponed();
     Outcome write_unit(ScheduledWrites unit, bool may_postpone);
-    Obstacle find_obstacle(int32 change, const ErrorData& violation);
+    Obstacle find_obstacle(int32 change);
+    void refuse_rewritten_key(int32 change, const ErrorData& error);
 
     SyncState& sync_;
     SyncPlan& plan_;

@@ -8,8 +8,9 @@ constexpr Spool::ByteOffset max_bucket_bytes = int64{32} * 1024 * 1024;
 
 class BucketJoin {
 public:
-    BucketJoin(SyncState& sync, Feed& feed, StoredRows& stored, Report& report, Difference& left)
-        : sync_(sync), feed_(feed), stored_(stored), report_(report), left_(left) {}
+    BucketJoin(SyncState& sync, Feed& feed, StoredRows& stored, PairHandler on_pair,
+               Difference& left)
+        : sync_(sync), feed_(feed), stored_(stored), on_pair_(on_pair), left_(left) {}
 
     void join(int bucket) {
         load_inputs(bucket);
@@ -102,8 +103,7 @@ private:
         if (decision.write != Write::none)
             return false;
 
-        if (report_.shows(decision))
-            report_.add(input.position, decision);
+        on_pair_(input, decision);
         candidate.record = {};
         left_.dropped_rows += !call.request.soft_delete.is_marked(match.row);
         return true;
@@ -124,7 +124,7 @@ private:
     SyncState& sync_;
     Feed& feed_;
     StoredRows& stored_;
-    Report& report_;
+    PairHandler on_pair_;
     Difference& left_;
     GrowingArray<Candidate> candidates_;
     std::span<Slot> slots_;
@@ -133,11 +133,11 @@ private:
 
 } // namespace
 
-Difference compare(SyncState& sync, Feed& feed, StoredRows& stored, Report& report) {
+Difference compare(SyncState& sync, Feed& feed, StoredRows& stored, PairHandler on_pair) {
     Difference left;
     int bucket = 0;
     sync.repeat([&] {
-        BucketJoin(sync, feed, stored, report, left).join(bucket);
+        BucketJoin(sync, feed, stored, on_pair, left).join(bucket);
         sync.tally.report_stage(left.dropped_rows + left.inputs.size(), "comparing");
         return ++bucket < feed.buckets().count();
     });

@@ -5,7 +5,6 @@
 // gets the same result with or without it, and any doubt just leaves a pair in.
 #pragma once
 
-#include "sync/report.h"
 #include "sync/stored_rows.h"
 
 namespace article_upsert {
@@ -17,6 +16,10 @@ struct Difference {
     int64 dropped_rows = 0; // but not those that are soft-deleted
 };
 
-Difference compare(SyncState& sync, Feed& feed, StoredRows& stored, Report& report);
+// Is given each pair that is dropped, with the decision that left its row as it is.
+using PairHandler = FunctionRef<void(const Input&, const Decision&)>;
+
+// The same feed and rows always give the same result.
+Difference compare(SyncState& sync, Feed& feed, StoredRows& stored, PairHandler on_pair);
 
 } // namespace article_upsert

@@ -61,7 +61,7 @@ void DependencyFinder::finish(Schedule& schedule) {
     for (ValueUses& constraint : constraints_)
         constraint.sort.for_each_group([&](Row /*unused*/, std::span<const int32> tags) {
             if (constraint.referring == nullptr)
-                add_for_unique_value(schedule, tags, kind_of(*constraint.unique));
+                add_for_unique_value(schedule, tags, *constraint.unique);
             else
                 add_for_referenced_value(schedule, tags);
         });
@@ -81,11 +81,12 @@ std::optional<int32> DependencyFinder::change_that(Use use, std::span<const int3
 }
 
 void DependencyFinder::add_for_unique_value(Schedule& schedule, std::span<const int32> tags,
-                                            Dependency kind) {
+                                            const Key& index) const {
+    auto number = static_cast<int>(&index - &sync_.key(0));
     if (std::optional<int32> giver = change_that(gives_up, tags))
         for (int32 tag : tags)
             if (tag % use_count == takes)
-                schedule.add_dependency(tag / use_count, *giver, kind);
+                schedule.add_dependency(tag / use_count, *giver, kind_of(index), number);
 }
 
 void DependencyFinder::add_for_referenced_value(Schedule& schedule, std::span<const int32> tags) {

@@ -45,8 +45,8 @@ private:
     };
 
     Dependency kind_of(const Key& index) const;
-    static void add_for_unique_value(Schedule& schedule, std::span<const int32> tags,
-                                     Dependency kind);
+    void add_for_unique_value(Schedule& schedule, std::span<const int32> tags,
+                              const Key& index) const;
     static void add_for_referenced_value(Schedule& schedule, std::span<const int32> tags);
     static std::optional<int32> change_that(Use use, std::span<const int32> tags);
 

@@ -1,4 +1,4 @@
-// An input's record is an InputHeader, its row, and with a fault its unknown keys and the error.
+// An input's record is an InputHeader, its row, and with a fault its unreadable keys and the error.
 #include "sync/feed.h"
 
 #include "sync/input_reader.h"
@@ -92,7 +92,7 @@ private:
 
         Input& input = read_.back().input;
         input.fault = fault;
-        input.keyed = reader_.salvage(*read_.back().raw, *fault);
+        reader_.salvage(*read_.back().raw, input);
         if (input.keyed.search.used.empty() && sync_.options.delete_missing)
             report_keyless_reject(fault);
     }
@@ -133,7 +133,7 @@ private:
         writer_.put(header);
         writer_.put_row(sync_.table, row.row, *row.given);
         if (input.fault != nullptr) {
-            writer_.put(search.unknown);
+            writer_.put(input.unreadable_keys);
             writer_.put(input.fault->sqlerrcode);
             writer_.put_string(input.fault->message);
             writer_.put_string(input.fault->detail);
@@ -224,10 +224,10 @@ Input Feed::unpack(std::span<char> record) const {
     auto* given = make<ColumnSet>();
     InputRow row = {reader.get_row(sync_.table, given), given};
 
-    KeySet unknown;
+    KeySet unreadable;
     ErrorData* fault = nullptr;
     if (header.has_fault) {
-        unknown = reader.get<KeySet>();
+        unreadable = reader.get<KeySet>();
         fault = make<ErrorData>();
         fault->elevel = ERROR;
         fault->sqlerrcode = reader.get<int>();
@@ -235,8 +235,9 @@ Input Feed::unpack(std::span<char> record) const {
         fault->detail = reader.get_string();
     }
     return {header.position,
-            {row, make_search_keys(sync_.request, sync_.call.evaluator, row, unknown)},
-            fault};
+            {row, make_search_keys(sync_.request, sync_.call.evaluator, row, unreadable)},
+            fault,
+            unreadable};
 }
 
 RawRow Feed::raw_row(int64 position) {

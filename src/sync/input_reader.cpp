@@ -49,11 +49,11 @@ InputRow InputReader::salvage_columns(const RawRow& raw, ColumnSet& unreadable) 
     return input;
 }
 
-KeyedRow InputReader::salvage(const RawRow& raw, const ErrorData& fault) {
+void InputReader::salvage(const RawRow& raw, Input& faulty) {
     ColumnSet unreadable;
     InputRow input = salvage_columns(raw, unreadable);
     // The unknown field may be any of these, misspelt, and its default would be a guess.
-    if (fault.sqlerrcode == ERRCODE_UNDEFINED_COLUMN)
+    if (faulty.fault->sqlerrcode == ERRCODE_UNDEFINED_COLUMN)
         unreadable |= sync_.table.live - *input.given;
 
     const Request& request = sync_.request;
@@ -61,15 +61,15 @@ KeyedRow InputReader::salvage(const RawRow& raw, const ErrorData& fault) {
     for (int key = 0; key < std::ssize(request.keys()); key++)
         all.add(key);
 
-    KeySet left_out;
     for (int key : all) {
         auto compute = [&] {
             make_search_keys(request, sync_.call.evaluator, input, all - KeySet::of(key));
         };
         if (request.keys()[key].sources.overlaps(unreadable) || catch_error(compute) != nullptr)
-            left_out.add(key);
+            faulty.unreadable_keys.add(key);
     }
-    return {input, make_search_keys(request, sync_.call.evaluator, input, left_out)};
+    faulty.keyed = {input,
+                    make_search_keys(request, sync_.call.evaluator, input, faulty.unreadable_keys)};
 }
 
 } // namespace article_upsert

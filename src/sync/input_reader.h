@@ -13,8 +13,8 @@ public:
     // See RowReader::read.
     KeyedRow read(const RawRow& raw, int& failed_column);
 
-    // For a row that "read" has failed on: its readable keys, and its values for "within".
-    KeyedRow salvage(const RawRow& raw, const ErrorData& fault);
+    // Takes an input with a fault, and gives it its readable keys and its values for "within".
+    void salvage(const RawRow& raw, Input& input);
 
 private:
     InputRow salvage_columns(const RawRow& raw, ColumnSet& unreadable);

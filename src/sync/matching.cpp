@@ -24,6 +24,7 @@ size_t count_rows(std::span<const int32> tags) {
 Matching::Matching(SyncState& sync, Feed& feed, StoredRows& stored, const Difference& difference)
     : sync_(sync), feed_(feed), stored_(stored), difference_(difference),
       claimed_rows_(make_array(difference.inputs.size(), no_row)),
+      is_spoken_for_(make_array(difference.rows.size(), false)),
       rows_in_scope_(difference.dropped_rows) {
     in_context(context_, [&] {
         inputs_ = make_array<InputState>(difference.inputs.size());
@@ -109,18 +110,37 @@ void Matching::add_group(int key, std::span<const int32> inputs, std::span<const
     }
 }
 
-void Matching::add_duplicates(int key, std::span<const int32> inputs) {
-    std::span<int32> positions = make_array<int32>(inputs.size());
-    for (size_t i = 0; i < inputs.size(); i++)
-        positions[i] = inputs_[inputs[i]].position;
+// Returns the last of the inputs with the highest version. If the very last has a fault, its
+// version is not known, and no other input may be written in its place.
+int32 Matching::latest_of(std::span<const int32> inputs) {
+    auto is_earlier = [&](int32 a, int32 b) { return inputs_[a].position < inputs_[b].position; };
+    int32 latest = *std::max_element(inputs.begin(), inputs.end(), is_earlier);
+    if (sync_.request.version.empty())
+        return latest;
 
+    sync_.for_each_number(static_cast<int32>(inputs.size()), "matching", [&](int32 i) {
+        Input best = feed_.input_at(difference_.inputs[latest]);
+        Input other = feed_.input_at(difference_.inputs[inputs[i]]);
+        if (best.fault != nullptr || other.fault != nullptr)
+            return;
+        int order = compare_versions(sync_.request, other.keyed.input.row, best.keyed.input.row);
+        if (order > 0 || (order == 0 && is_earlier(latest, inputs[i])))
+            latest = inputs[i];
+    });
+    return latest;
+}
+
+void Matching::add_duplicates(int key, std::span<const int32> inputs) {
     if (sync_.options.duplicates == Duplicates::last) {
-        int32 last = *std::max_element(positions.begin(), positions.end());
+        int32 latest = latest_of(inputs);
         for (int32 input : inputs)
-            inputs_[input].is_superseded |= inputs_[input].position != last;
+            inputs_[input].is_superseded |= input != latest;
         return;
     }
 
+    std::span<int32> positions = make_array<int32>(inputs.size());
+    for (size_t i = 0; i < inputs.size(); i++)
+        positions[i] = inputs_[inputs[i]].position;
     DuplicateGroup group = {key, static_cast<int32>(inputs.size()), {}};
     std::partial_sort_copy(positions.begin(), positions.end(), group.first_positions.begin(),
                            group.first_positions.end());
@@ -170,6 +190,7 @@ void Matching::find_missing_rows() {
     for (int32 number = 0; number < std::ssize(rows_); number++) {
         const StoredState& row = rows_[number];
         rows_in_scope_ += row.is_within && !row.is_marked;
+        is_spoken_for_[number] = row.is_matched;
         if (!row.is_ordered)
             missing_rows_.push_back(number);
     }

@@ -17,7 +17,7 @@ public:
     // The inputs in the order of their keys.
     std::span<const int32> input_order() const { return input_order_.elements(); }
 
-    // Whether a later input counts instead, under "duplicates": "last".
+    // Whether another input counts instead, under "duplicates": "last".
     bool is_superseded(int32 input) const { return inputs_[input].is_superseded; }
 
     // Raises the error of an input that shares a key value with another.
@@ -32,7 +32,10 @@ public:
     // The rows that are missing from the input, in the order of their keys.
     std::span<const int32> missing_rows() const { return missing_rows_.elements(); }
 
-    // That "within" selects, and that are not soft-deleted.
+    // Whether some input's key matches the row, so that the row must stay.
+    bool is_spoken_for(int32 row) const { return is_spoken_for_[row]; }
+
+    // Counts the rows that "within" selects and that are not soft-deleted.
     int64 rows_in_scope() const { return rows_in_scope_; }
 
     // Frees what is_superseded, refuse_duplicate and matches_of need.
@@ -76,6 +79,7 @@ private:
 
     void group_by_keys();
     void add_group(int key, std::span<const int32> inputs, std::span<const int32> rows);
+    int32 latest_of(std::span<const int32> inputs);
     void add_duplicates(int key, std::span<const int32> inputs);
     void claim_rows(int key);
     void find_missing_rows();
@@ -86,6 +90,7 @@ private:
     StoredRows& stored_;
     const Difference& difference_;
     std::span<int32> claimed_rows_; // by input
+    std::span<bool> is_spoken_for_; // by row
     GrowingArray<int32> input_order_;
     GrowingArray<int32> missing_rows_;
     int64 rows_in_scope_;

@@ -31,22 +31,46 @@ const Match* if_sole(const Match* matches) {
     return matches != nullptr && matches->next == nullptr ? matches : nullptr;
 }
 
-[[noreturn]] void report_cycle(const Table& table, size_t rows) {
+const char* cycle_hint(const SyncState& sync, const Key& index, const ColumnSet& written) {
+    ColumnSet columns = (index.sources & written) - sync.table.referenced - sync.keys.scope_columns;
+    if (columns.empty())
+        return "Make the constraint DEFERRABLE.";
+    const Column& column = sync.table.columns[columns.first()];
+    bool is_text = TypeCategory(column.base.type) == TYPCATEGORY_STRING;
+    return psprintf("Make the constraint DEFERRABLE, or give a value that one row may hold for a "
+                    "moment, as in \"park\": {\"%s\": %s}.",
+                    column.name.data(),
+                    is_text           ? "\"~swap\""
+                    : column.not_null ? "a spare value"
+                                      : "null");
+}
+
+[[noreturn]] void report_cycle(SyncState& sync, size_t rows, int index, const SetMember& waiting) {
+    const Decision& decision = waiting.decision;
+    const Key& key = sync.key(index);
+    Row parts = sync.make_parts();
+    sync.entry_after(index, waiting.keyed().input, decision, parts);
+    const char* value = search_label(sync.table, key, parts);
+    const char* hint = cycle_hint(sync, key, decision.written);
+
     ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
-            errmsg("rows of table \"%s\" cannot exchange their unique values", table.name),
-            errdetail("Each of %zu rows needs a value that another of them must give up first. "
-                      "That takes a deferrable constraint, or option \"park\".",
-                      rows),
-            errhint("Make the constraint DEFERRABLE, or give a value that one row may hold for a "
-                    "moment, as in \"park\": {\"slug\": \"~swap\"}."),
-            error_table(table));
+            errmsg("rows of table \"%s\" cannot exchange their unique values", sync.table.name),
+            errdetail("Each of %zu rows needs a value that another of them must give up first, "
+                      "such as %s in index \"%s\".",
+                      rows, value, key.name),
+            errhint("%s", hint), error_table(sync.table),
+            err_generic_string(PG_DIAG_CONSTRAINT_NAME, key.name));
 }
 
 } // namespace
 
 SyncPlan::SyncPlan(SyncState& sync, Feed& feed, Report& report)
-    : sync_(sync), feed_(feed), report_(report), stored_(sync, feed),
-      difference_(compare(sync, feed, stored_, report)),
+    : sync_(sync), feed_(feed), report_(report), stored_(sync, feed, GetTransactionSnapshot()),
+      difference_(compare(sync, feed, stored_,
+                          [&](const Input& input, const Decision& decision) {
+                              if (report.shows(decision))
+                                  report.add(input.position, decision);
+                          })),
       matching_(sync, feed, stored_, difference_),
       kinds_(make_array(input_count() + matching_.missing_rows().size(), Write::none)) {
     if (kinds_.empty())
@@ -55,6 +79,8 @@ SyncPlan::SyncPlan(SyncState& sync, Feed& feed, Report& report)
     DependencyFinder dependencies(sync);
     decide_all(dependencies);
     check_deletes(sync, {feed.size(), deletes_, matching_.rows_in_scope()});
+    if (deletes_ > 0 && unplaced_)
+        report_unplaced(input_of(*unplaced_));
     put_in_order(dependencies);
 }
 
@@ -72,6 +98,18 @@ Match* SyncPlan::row_of(int32 change) {
     return row != no_row ? make<Match>(stored_.row_at(difference_.rows[row])) : nullptr;
 }
 
+void SyncPlan::report_unplaced(const Input& input) {
+    const ErrorData& fault = *input.fault;
+    sync_.error_context.set(input.position);
+    ereport(ERROR, errcode(fault.sqlerrcode), errmsg_internal("%s", fault.message),
+            errdetail("%s%sKey (%s) cannot be read, and no other key finds a row. So the input "
+                      "cannot be rejected: its row might be deleted.",
+                      fault.detail != nullptr ? fault.detail : "",
+                      fault.detail != nullptr ? " " : "",
+                      key_label(sync_.table, sync_.key(input.unreadable_keys.first()))),
+            error_table(sync_.table));
+}
+
 void SyncPlan::decide_all(DependencyFinder& dependencies) {
     int32 next = 0;
     int64 line = 0;
@@ -86,6 +124,8 @@ void SyncPlan::decide_all(DependencyFinder& dependencies) {
         matches = change < input_count() ? matching_.matches_of(change) : row_of(change);
         if (input.fault != nullptr) {
             report_.add_fault(input, if_sole(matches));
+            if (!unplaced_ && matches == nullptr && !input.unreadable_keys.empty())
+                unplaced_ = change;
             return true;
         }
 
@@ -130,7 +170,7 @@ void SyncPlan::put_in_order(DependencyFinder& dependencies) {
     dependencies.finish(schedule);
 
     auto add = [&](int32 change) {
-        schedule.add(change, [&](std::span<const int32> cycle) { reject_cycle(cycle); });
+        schedule.add(change, [&](const Cycle& cycle) { reject_cycle(cycle); });
     };
     for (int32 change = input_count(); change < std::ssize(kinds_); change++)
         if (kinds_[change] != Write::none)
@@ -142,13 +182,15 @@ void SyncPlan::put_in_order(DependencyFinder& dependencies) {
     writes_ = schedule.finish();
 }
 
-void SyncPlan::reject_cycle(std::span<const int32> changes) {
+void SyncPlan::reject_cycle(const Cycle& cycle) {
+    std::span<const int32> changes = cycle.changes;
     const ErrorData* error = nullptr;
     MemoryContext context = make_small_context("article_upsert cycle");
     in_context(context, [&] {
         if (changes.front() < input_count())
             sync_.error_context.set(input_of(changes.front()).position);
-        error = catch_error([&] { report_cycle(sync_.table, changes.size()); });
+        error = catch_error(
+            [&] { report_cycle(sync_, changes.size(), cycle.index, *load(cycle.waiting)); });
         sync_.error_context.clear();
     });
     sync_.for_each_number(static_cast<int32>(changes.size()), "rejecting a cycle",
@@ -173,12 +215,55 @@ SetMember* SyncPlan::load(int32 change, const Match* now) {
     auto* input = make<Input>(input_of(change));
     auto* member = make<SetMember>(input, now != nullptr ? make<Match>(*now) : row_of(change));
     member->decision = decide(sync_.call, input->keyed, member->matches);
+    member->planned_row = member->decision.row;
 
     if (member->matches != nullptr) {
         input->keyed.search = address_of(member->matches->row);
         member->matches->keys = input->keyed.search.used;
     }
     return member;
+}
+
+void SyncPlan::for_each_kept_row(KeptRowHandler visit) {
+    compare(sync_, feed_, stored_, [&](const Input& input, const Decision& decision) {
+        visit({input.position, decision.match, decision.row, input.keyed.input.given,
+               input.keyed.search.used});
+    });
+
+    std::span<bool> is_visited = make_array(difference_.rows.size(), false);
+    sync_.for_each_number(input_count(), "checking", [&](int32 change) {
+        Input input = input_of(change);
+        const Match* stored = row_of(change);
+        // Nobody knows which columns an input with a fault meant to give.
+        KeptRow kept = {input.position,
+                        stored,
+                        {},
+                        input.fault != nullptr ? &stored_.columns() : input.keyed.input.given,
+                        input.keyed.search.used};
+
+        if (kinds_[change] != Write::none && !report_.is_set_aside(input.position)) {
+            Decision decision = decide(sync_.call, input.keyed, stored);
+            if (stored == nullptr)
+                add_computed_values(sync_.call, input.keyed.input, decision);
+            kept.unwritten = nullptr;
+            kept.row = decision.row;
+        } else if (stored != nullptr && !is_visited[matching_.row_of(change)]) {
+            kept.row = stored->row;
+        } else {
+            return;
+        }
+        if (stored != nullptr)
+            is_visited[matching_.row_of(change)] = true;
+        visit(kept);
+    });
+
+    // A key of some input matches each of these rows, but that input was not written.
+    sync_.for_each_number(difference_.rows.size(), "checking", [&](int32 row) {
+        if (is_visited[row] || !matching_.is_spoken_for(row))
+            return;
+        Match stored = stored_.row_at(difference_.rows[row]);
+        visit({0, &stored, stored.row, &feed_.given(), feed_.used_keys()});
+    });
 }
 
 SearchKeys SyncPlan::address_of(Row row) {

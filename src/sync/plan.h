@@ -4,8 +4,19 @@
 #include "write/set_statements.h"
 #include "sync/dependencies.h"
 #include "sync/matching.h"
+#include "sync/report.h"
 
 namespace article_upsert {
+
+// A row that must be in the table after a sync, because an input matched it or was inserted as it.
+struct KeptRow {
+    int64 position;         // of that input, or 0 if the row is no one input's own
+    const Match* unwritten; // is the stored row, unless the sync has written it
+    Row row;                // as the sync left it
+    const ColumnSet* given;
+    KeySet keys; // that the input has
+};
+using KeptRowHandler = FunctionRef<void(const KeptRow&)>;
 
 // Each input that the comparison has left is a change, and after them each missing row. A plan
 // keeps only their numbers, and decides a change again whenever it is needed.
@@ -30,6 +41,9 @@ public:
 
     void reject(int32 change, const ErrorData* error);
 
+    // Must come after the writes. It compares the feed again, so as to have kept nothing for this.
+    void for_each_kept_row(KeptRowHandler visit);
+
     void close() { stored_.close(); }
 
 private:
@@ -40,7 +54,8 @@ private:
     void decide_all(DependencyFinder& dependencies);
     Decision decide_change(int32 change, const Input& input, const Match* matches);
     void put_in_order(DependencyFinder& dependencies);
-    void reject_cycle(std::span<const int32> changes);
+    void reject_cycle(const Cycle& cycle);
+    [[noreturn]] void report_unplaced(const Input& input);
 
     SyncState& sync_;
     Feed& feed_;
@@ -50,6 +65,7 @@ private:
     Matching matching_;
     std::span<Write> kinds_; // by change
     int64 deletes_ = 0;
+    std::optional<int32> unplaced_; // an input with an unreadable key, whose other keys find no row
     ScheduledWrites writes_;
 };
 

@@ -23,6 +23,10 @@ void Report::add_fault(const Input& input, const Match* match) {
 
 void Report::store(int64 line, const Decision& decision) {
     offsets_[line - 1] = no_result;
+    if (line <= feed_.size())
+        is_set_aside_[line - 1] = decision.action == Action::rejected ||
+                                  decision.action == Action::skipped ||
+                                  decision.action == Action::stale;
     if (!shows(decision))
         return;
 

@@ -24,6 +24,9 @@ public:
     // The same for an input with a fault, which has been counted already.
     void add_fault(const Input& input, const Match* match);
 
+    // Whether the input at this position was not applied: it is rejected, skipped or stale.
+    bool is_set_aside(int64 position) const { return is_set_aside_[position - 1]; }
+
     void emit(ResultEmitter emit);
     void close() { results_.close(); }
 
@@ -36,7 +39,8 @@ private:
     Feed& feed_;
     ResultPacker pack_;
     Spool results_{Buckets::memory_limit};
-    GrowingArray<Spool::ByteOffset> offsets_; // by line
+    GrowingArray<Spool::ByteOffset> offsets_;                        // by line
+    std::span<bool> is_set_aside_ = make_array(feed_.size(), false); // by position
     MemoryContext packing_ = make_context("article_upsert result");
 };
 

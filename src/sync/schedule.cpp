@@ -17,11 +17,11 @@ Schedule::Schedule(int32 change_count) {
     is_parked_.resize(change_count, false);
 }
 
-void Schedule::add_dependency(int32 change, int32 needed, Dependency kind) {
+void Schedule::add_dependency(int32 change, int32 needed, Dependency kind, int index) {
     Assert(writes_.empty());
     if (change == needed)
         return;
-    waits_.push_back({needed, first_waits_[change], kind});
+    waits_.push_back({needed, first_waits_[change], kind, static_cast<uint8>(index)});
     first_waits_[change] = waits_.size() - 1;
 }
 
@@ -63,7 +63,7 @@ void Schedule::add_unit(std::span<const int32> changes, CycleHandler on_cycle) {
         writes_.push_back({.change = changes.front(),
                            .has_dependencies = first_waits_[changes.front()] != no_wait});
     else if (!order_cycle(changes, true) && !order_cycle(changes, false))
-        on_cycle(changes);
+        on_cycle({changes, stuck_.waiting, stuck_.index});
 
     for (int32 change : changes)
         states_[change] = scheduled;
@@ -141,6 +141,7 @@ bool Schedule::add_in_cycle(int32 change, bool& is_one_statement) {
             is_parked_[wait.needed] = true;
             break;
         case Dependency::strict:
+            stuck_ = {{}, change, wait.index};
             return false;
         }
     }

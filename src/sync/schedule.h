@@ -30,14 +30,22 @@ using ScheduledWrites = std::span<const ScheduledWrite>;
 // The first unit.
 ScheduledWrites first_unit(ScheduledWrites writes);
 
+// Changes that wait for each other, and have no order.
+struct Cycle {
+    std::span<const int32> changes;
+    int32 waiting; // is one of them that needs a value in this index, which nothing can park
+    int index;
+};
+
 class Schedule {
 public:
-    using CycleHandler = FunctionRef<void(std::span<const int32> changes)>;
+    using CycleHandler = FunctionRef<void(const Cycle&)>;
 
     // Changes are numbered from 0.
     explicit Schedule(int32 change_count);
 
-    void add_dependency(int32 change, int32 needed, Dependency kind);
+    // The index is the number of a key, if the dependency is about a unique value.
+    void add_dependency(int32 change, int32 needed, Dependency kind, int index = 0);
 
     // Schedules the change next, after those that it depends on, unless that has been done. A cycle
     // that has no order is left out, and goes to on_cycle.
@@ -61,6 +69,7 @@ private:
         int32 needed;
         int32 next; // of the same change
         Dependency kind;
+        uint8 index;
     };
 
     struct Visit {
@@ -82,6 +91,7 @@ private:
     GrowingArray<int32> stack_; // visited, but not yet scheduled
     GrowingArray<Visit> path_;
     GrowingArray<ScheduledWrite> writes_;
+    Cycle stuck_ = {}; // says where the last walk has failed
 };
 
 } // namespace article_upsert

@@ -1,5 +1,7 @@
 #include "sync/stored_rows.h"
 
+#include "write/row_statements.h"
+
 namespace article_upsert {
 namespace {
 
@@ -11,14 +13,14 @@ constexpr size_t max_queued_bytes = size_t{4} * 1024 * 1024;
 
 } // namespace
 
-StoredRows::StoredRows(SyncState& sync, Feed& feed)
+StoredRows::StoredRows(SyncState& sync, Feed& feed, Snapshot snapshot)
     : sync_(sync), feed_(feed), columns_(sync.call.needed_for(feed.given())),
       buckets_(feed.buckets().count()), leading_{.parts = sync.make_parts()} {
-    bool searches = has_useful_indexes() && !is_feed_most_of_table();
-    in_one_snapshot([&] {
+    auto read = [&] {
         snapshot_ = RegisterSnapshot(GetActiveSnapshot());
-        searches ? search() : scan_scope();
-    });
+        has_useful_indexes() && !is_feed_most_of_table() ? search() : scan_scope();
+    };
+    in_one_snapshot(read, snapshot);
 }
 
 // Whether indexes lead to all the rows that matter, so that the rest of the scope need not be read.
@@ -175,10 +177,7 @@ Match StoredRows::unpack(std::span<char> record) const {
 
 bool StoredRows::may_be_newer(const RowVersion& version) const {
     // The transaction ids of another node say nothing here.
-    return !sync_.table.can.share_snapshots ||
-           (TransactionIdIsNormal(version.xmin) &&
-            !TransactionIdIsCurrentTransactionId(version.xmin) &&
-            XidInMVCCSnapshot(version.xmin, snapshot_));
+    return !sync_.table.can.share_snapshots || is_newer(version, snapshot_);
 }
 
 void StoredRows::close() {

@@ -15,11 +15,12 @@ struct RowHeader {
 
 class StoredRows {
 public:
-    // Reads the table.
-    StoredRows(SyncState& sync, Feed& feed);
+    // Reads the table as the snapshot shows it, with all that this transaction has written.
+    StoredRows(SyncState& sync, Feed& feed, Snapshot snapshot);
 
     Buckets& buckets() { return buckets_; }
     const ColumnSet& columns() const { return columns_; }
+    Snapshot snapshot() const { return snapshot_; }
 
     // These are in the current memory context, and have no keys yet.
     Match unpack(std::span<char> record) const;

@@ -9,6 +9,7 @@
 #include "sync/careful_writer.h"
 #include "sync/turns.h"
 #include "write/failure.h"
+#include "sync/result_check.h"
 
 namespace article_upsert {
 namespace {
@@ -53,7 +54,8 @@ private:
             if (++plans_ > limits::lost_races)
                 report_starvation(sync_.call);
             MemoryContextReset(context_);
-            in_context(context_, [&] { plan_and_write(); });
+            sync_.watch.other_writes = {};
+            in_context(context_, [&] { sync_.watch.during([&] { plan_and_write(); }); });
         } while (stage_ != Stage::done && mode_ == Mode::careful);
         return stage_ == Stage::done;
     }
@@ -63,7 +65,7 @@ private:
         stage_ = Stage::planning;
         Report report(sync_, feed_, pack_);
         SyncPlan plan(sync_, feed_, report);
-        if (sync_.options.dry_run || plan.writes().empty() || write(plan, report)) {
+        if (sync_.options.dry_run || write(plan, report)) {
             stage_ = Stage::done;
             report.emit(emit_);
         }
@@ -75,8 +77,9 @@ private:
     bool write(SyncPlan& plan, Report& report) {
         Writer writer(sync_, plan, report);
         stage_ = Stage::writing;
-        bool is_written =
-            mode_ == Mode::careful ? write_carefully(plan, writer) : writer.write(plan.writes());
+        bool is_written = mode_ == Mode::careful && !plan.writes().empty()
+                              ? write_carefully(plan, writer)
+                              : writer.write(plan.writes()) && is_intact(plan, writer);
         stage_ = Stage::planning;
         return is_written;
     }
@@ -89,9 +92,16 @@ private:
 
         bool is_written = false;
         try_in_subtransaction(
-            [&] { return is_written = CarefulWriter(sync_, plan, writer, races_).write(); },
+            [&] {
+                return is_written = CarefulWriter(sync_, plan, writer, races_).write() &&
+                                    is_intact(plan, writer);
+            },
             [](const ErrorData& /*unused*/) { return false; });
         return is_written;
+    }
+
+    bool is_intact(SyncPlan& plan, const Writer& writer) {
+        return check_result(sync_, feed_, plan, writer.may_have_changed_key());
     }
 
     bool allows_new_attempt(const ErrorData& error) {

@@ -2,7 +2,8 @@
 //
 // It reads the input (feed.h) and the scope (stored_rows.h), and drops the pairs that agree
 // (comparison.h). It matches what is left (matching.h), decides each change (plan.h), puts the
-// changes in order (dependencies.h, schedule.h) and makes them (writer.h).
+// changes in order (dependencies.h, schedule.h) and makes them (writer.h). If anything else has
+// written to the table meanwhile, it checks the result (result_check.h).
 #pragma once
 
 #include "call/call.h"

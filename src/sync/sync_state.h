@@ -32,6 +32,13 @@ public:
         return entry_of_row(request, call.evaluator, key(key_number), row, parts);
     }
 
+    // The same for the row that a decision to insert or update is going to leave.
+    bool entry_after(int key_number, const InputRow& input, const Decision& decision, Row parts) {
+        return decision.write == Write::insert_row
+                   ? entry_of_new_row(request, call.evaluator, input, key(key_number), parts)
+                   : entry_of(key_number, decision.row, parts);
+    }
+
     // Calls visit until it returns false, with a memory context that is reset now and then.
     void repeat(FunctionRef<bool()> visit);
 

@@ -4,6 +4,8 @@
 #include "pg/errors.h"
 #include "write/row_statements.h"
 #include "write/failure.h"
+#include "write/hints.h"
+#include "sync/result_check.h"
 
 namespace article_upsert {
 namespace {
@@ -15,36 +17,33 @@ bool has_key(const SetMember& member) {
     return !member.matches->keys.empty();
 }
 
-bool is_same_entry(const Key& key, Row a, Row b) {
-    for (int number = key.first_part; const KeyPart& part : key.parts) {
-        NullableDatum from_a = a[number];
-        NullableDatum from_b = b[number++];
-        if (!part.storage.same_image(from_a, from_b) &&
-            (from_a.isnull || from_b.isnull ||
-             !DatumGetBool(OidFunctionCall2Coll(get_opcode(part.equality), part.collation,
-                                                from_a.value, from_b.value))))
-            return false;
+// Whether the BEFORE triggers have left the row where its input's keys find it.
+bool has_planned_keys(SyncState& sync, const SetMember& member) {
+    Row stored = member.decision.row;
+    if (member.decision.write == Write::update_row) {
+        for (int column :
+             (sync.request.identifying | sync.keys.scope_columns) - sync.table.generated)
+            if (!sync.table.columns[column].storage.same_image(stored[column],
+                                                               member.planned_row[column]))
+                return false;
+        return true;
     }
-    return true;
+
+    if (!can_read_inserted_rows(sync.call) || !sync.scope.holds(stored))
+        return false;
+    const SearchKeys& search = member.keyed().search;
+    for (int key : search.used)
+        if (can_be_found(sync.request, sync.call.evaluator, sync.key(key), stored) &&
+            has_searched_values(sync.request, sync.call.evaluator, search, sync.key(key), stored))
+            return true;
+    return false;
 }
 
-// Say a trigger stores emails in lower case. An input in upper case then never finds its row, and
-// each run would delete that row as missing and insert it anew.
-void refuse_rewritten_keys(SyncState& sync, const SetMember& insert) {
-    const SearchKeys& search = insert.keyed().search;
-    Row stored = sync.make_parts();
-    for (int key : search.used)
-        if (sync.entry_of(key, insert.decision.row, stored) &&
-            is_same_entry(sync.key(key), search.parts, stored))
-            return;
-
-    const char* key = search_label(sync.table, sync.key(search.used.first()), search.parts);
-    ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
-            errmsg("a trigger changed the key of a new row of table \"%s\"", sync.table.name),
-            errdetail("Key %s does not find the row that was made for it, so a row that the sync "
-                      "deletes may be that input's own.",
-                      key),
-            errhint("Send the keys as the trigger stores them."), error_table(sync.table));
+[[noreturn]] void report_cascade(const Table& table) {
+    ereport(ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
+            errmsg("delete would cascade to rows of table \"%s\" that are to stay", table.name),
+            errhint("Keep the row in the input, or give the rows that refer to it another parent."),
+            error_table(table));
 }
 
 void hint_at_taken_spare_value() {
@@ -134,26 +133,20 @@ void Writer::write_singly(ScheduledWrites unit) {
 void Writer::refuse_cascades(FunctionRef<void()> body) {
     if (sync_.table.referenced.empty())
         return body();
-    QueryWatch::Cascades before = sync_.watch.cascades();
-    sync_.watch.during(body);
-    QueryWatch::Cascades after = sync_.watch.cascades();
 
-    bool deletes = after.deleted != before.deleted;
-    if (deletes || (after.updated != before.updated && plan_.gives_references()))
-        ereport(ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
-                deletes ? errmsg("delete would cascade to rows of table \"%s\" that are to stay",
-                                 sync_.table.name)
-                        : errmsg("foreign key would change rows of table \"%s\" against the input",
-                                 sync_.table.name),
-                errhint("Keep the row in the input, or give the rows that refer to it another "
-                        "parent."),
-                error_table(sync_.table));
+    OtherWrites before = sync_.watch.other_writes;
+    body();
+    const OtherWrites& after = sync_.watch.other_writes;
+
+    bool deletes = after.cascaded_deletes != before.cascaded_deletes;
+    if (deletes || (after.cascaded_updates != before.cascaded_updates && plan_.gives_references()))
+        deletes ? report_cascade(sync_.table) : report_changed_by_foreign_key(sync_.table);
 }
 
 void Writer::report(const SetMember& member) {
-    if (member.decision.write == Write::insert_row && sync_.table.rewrites_rows &&
-        plan_.deletes_rows() && can_read_inserted_rows(call_))
-        refuse_rewritten_keys(sync_, member);
+    bool stays = member.decision.write != Write::none && !member.keyed().input.deletes;
+    if (stays && sync_.table.rewrites_rows && plan_.deletes_rows() && !may_have_changed_key_)
+        may_have_changed_key_ = !has_planned_keys(sync_, member);
     report_.add(member.input->position, member.decision);
 }
 
@@ -199,16 +192,9 @@ bool Writer::write_unit(ScheduledWrites unit) {
     return is_written;
 }
 
-// Locks the change's row, if it has one, and decides for the row as it then is. NULL if that shows
-// a race. Once all rows are locked, only a trigger or a cascade of our own can have changed it.
-SetMember* Writer::lock_row(int32 change, bool& has_gone) {
-    SetMember* member = plan_.load(change);
-    sync_.error_context.set(member->keyed().input.deletes ? 0 : member->input->position);
-    if (member->matches == nullptr)
-        return member;
-
-    const SearchKeys& address = member->keyed().search;
-    const RowVersion& seen = member->matches->version;
+// Returns the row as it now stands, or NULL. Without an address it is found only if it is
+// unchanged.
+Match* Writer::lock_again(const SearchKeys& address, const RowVersion& seen) {
     Match* now = nullptr;
     call_.statements.run({.command = Command::lock_no_key_update,
                           .keys = address.used,
@@ -217,19 +203,44 @@ SetMember* Writer::lock_row(int32 change, bool& has_gone) {
                           .at_ctid = address.used.empty()},
                          {.key_parts = address.parts, .version = &seen},
                          [&](const Fetched& row) { add_match(now, row); });
+    return now;
+}
 
+// Locks the change's row, if it has one, and decides for the row as it then is. NULL if that shows
+// a race. Once all rows are locked, only a trigger or a cascade of our own can have changed it.
+SetMember* Writer::lock_row(int32 change, bool& has_gone) {
+    SetMember* member = plan_.load(change);
+    sync_.error_context.set(member->keyed().input.deletes ? 0 : member->input->position);
+    if (member->matches == nullptr)
+        return member;
+
+    const RowVersion& seen = member->matches->version;
+    Match* now = lock_again(member->keyed().search, seen);
     if (now != nullptr && now->version.tableoid == seen.tableoid &&
         now->version.ctid_number() == seen.ctid_number())
         return member;
     if (!has_locked_)
         return nullptr;
-    if (now != nullptr && sync_.scope.holds_like(now->row, member->matches->row))
-        return plan_.load(change, now);
+    if (now != nullptr && sync_.scope.holds_like(now->row, member->matches->row)) {
+        SetMember* again = plan_.load(change, now);
+        if (again->decision.action != Action::unchanged)
+            return again;
+        // Our own cascade has already done what the input asks for, which is still a change.
+        member->decision.write = Write::none;
+        member->decision.row = now->row;
+        return member;
+    }
 
     has_gone = now == nullptr && has_key(*member) && member->decision.write == Write::delete_row;
     if (!has_gone)
-        report_lost_row();
+        report_taken_row();
     return member;
+}
+
+void Writer::report_taken_row() const {
+    if (sync_.watch.other_writes.by_foreign_keys())
+        report_changed_by_foreign_key(sync_.table);
+    report_lost_row();
 }
 
 bool Writer::write_row(int32 change) {
@@ -240,7 +251,9 @@ bool Writer::write_row(int32 change) {
 
     Decision& decision = member->decision;
     if (!has_gone)
-        carry_out(call_, member->keyed(), decision, read_after(call_, decision.write));
+        with_write_hints(call_, decision, false, [&] {
+            carry_out(call_, member->keyed(), decision, read_after(call_, decision.write));
+        });
     report(*member);
     return true;
 }
@@ -279,7 +292,12 @@ bool Writer::park(int32 change, Vector<ParkedRow>& parked) {
 void Writer::unpark(const ParkedRow& row) {
     sync_.error_context.set(row.member->keyed().input.deletes ? 0 : row.member->input->position);
     KeyedRow keyed = {row.member->keyed().input, plan_.address_of(row.now.row)};
-    Match now = row.now;
+    // A trigger may have written to the row since it was parked.
+    const Match* locked =
+        sync_.watch.other_writes.any() ? lock_again(keyed.search, row.now.version) : &row.now;
+    if (locked == nullptr)
+        report_taken_row();
+    Match now = *locked;
     now.keys = keyed.search.used;
 
     Decision write = row.member->decision;

@@ -25,6 +25,9 @@ public:
     // Writes one unit row by row, which shows why a row is left as it was. Only after lock_rows.
     void write_singly(ScheduledWrites unit);
 
+    // Whether a BEFORE trigger may have put a row out of its input's reach, in a sync that deletes.
+    bool may_have_changed_key() const { return may_have_changed_key_; }
+
 private:
     struct ParkedRow {
         int32 change;
@@ -37,6 +40,8 @@ private:
     bool write_set(SetMembers members);
     bool write_unit(ScheduledWrites unit);
     bool write_row(int32 change);
+    Match* lock_again(const SearchKeys& address, const RowVersion& seen);
+    [[noreturn]] void report_taken_row() const;
     SetMember* lock_row(int32 change, bool& has_gone);
     bool park(int32 change, Vector<ParkedRow>& parked);
     void unpark(const ParkedRow& row);
@@ -49,6 +54,7 @@ private:
     Report& report_;
     SetStatements statements_;
     bool has_locked_ = false;
+    bool may_have_changed_key_ = false;
 };
 
 } // namespace article_upsert

@@ -11,7 +11,8 @@ namespace article_upsert {
 struct Input {
     int64 position; // counts from 1
     KeyedRow keyed = {};
-    ErrorData* fault = nullptr; // says why it could not be read
+    ErrorData* fault = nullptr;  // says why it could not be read
+    KeySet unreadable_keys = {}; // a sync reads the other keys of an input with a fault
 };
 
 // Adds the input that is being worked on, if there is one, to the context of every message.
@@ -34,7 +35,7 @@ struct BulkCall {
 
     Call& call;
     KeyFunctions functions{call.request};
-    QueryWatch watch{call.table.oid};
+    QueryWatch watch{call};
     RowErrorContext error_context{call.table};
     Tally tally{call};
 };

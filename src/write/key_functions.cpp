@@ -2,6 +2,27 @@
 
 namespace article_upsert {
 
+namespace {
+
+// Returns InvalidOid if no function is sure to hash equal values alike.
+Oid hash_function(const KeyPart& part) {
+    // The function for a container needs one for what it contains.
+    if (part.takes_any_type() &&
+        !OidIsValid(lookup_type_cache(part.base.type, TYPECACHE_HASH_PROC)->hash_proc))
+        return InvalidOid;
+    Oid hash = InvalidOid;
+    get_op_hash_functions(part.equality, &hash, nullptr);
+
+    // Other functions, such as that of "name", hash the bytes whatever the collation.
+    bool follows_collation = hash == F_HASHTEXT || hash == F_HASHBPCHAR;
+    return follows_collation || !OidIsValid(part.collation) ||
+                   get_collation_isdeterministic(part.collation)
+               ? hash
+               : InvalidOid;
+}
+
+} // namespace
+
 KeyFunctions::KeyFunctions(const Request& request)
     : keys_(request.searchable_keys()), shard_part_(request.choice.routing_part),
       parts_(make_array<PartFunctions>(request.searchable().part_count)) {
@@ -9,11 +30,7 @@ KeyFunctions::KeyFunctions(const Request& request)
         for (int number = key.first_part; const KeyPart& part : key.parts) {
             PartFunctions& functions = parts_[number++];
 
-            Oid hash = InvalidOid;
-            // The function for a container needs one for what it contains.
-            if ((!part.takes_any_type() ||
-                 OidIsValid(lookup_type_cache(part.base.type, TYPECACHE_HASH_PROC)->hash_proc)) &&
-                get_op_hash_functions(part.equality, &hash, nullptr))
+            if (Oid hash = hash_function(part); OidIsValid(hash))
                 fmgr_info(hash, &functions.hash);
             else
                 hashes_all_parts_ = false;

@@ -14,6 +14,9 @@ inline constexpr int lost_races = 1000;
 // In a key such races are common, and a policy or trigger can make a lasting collision look alike.
 inline constexpr int unexplained_in_key = 8;
 inline constexpr int unexplained_elsewhere = 2;
+// We wrote the very values that we searched for, and know of nothing that could hide a row. If
+// even so many lookups find none, no other transaction is to blame.
+inline constexpr int unexplained_in_searched_key = lost_races / 2;
 // Another node does not say which index it was, and the attempts are further apart.
 inline constexpr int unexplained_remotely = 20;
 

@@ -92,18 +92,24 @@ void delete_row(Call& call, const KeyedRow& keyed, Decision& decision) {
     decision = decision.cancelled();
 }
 
+// A trigger may have changed these columns, and the call has to notice that.
+ColumnSet guarded_columns(const Request& request) {
+    return request.sync != nullptr
+               ? request.version_columns | request.identifying | request.sync->scope_columns
+               : request.version_columns;
+}
+
 ColumnSet read_after_insert(const Call& call) {
     const Request& request = call.request;
-    if (!call.table.rewrites_rows || !can_read_inserted_rows(call))
-        return request.reported;
-    ColumnSet read = request.reported | request.version_columns;
-    return request.sync != nullptr ? read | request.identifying : read;
+    return call.table.rewrites_rows && can_read_inserted_rows(call)
+               ? request.reported | guarded_columns(request)
+               : request.reported;
 }
 
 ColumnSet read_after_update(const Call& call) {
     const Request& request = call.request;
     if (call.table.rewrites_rows)
-        return request.reported | request.compared | request.version_columns;
+        return request.reported | request.compared | guarded_columns(request);
     // Our lock on a partitioned table does not keep a partition from getting a trigger.
     if (call.table.is_partitioned)
         return request.reported | request.compared;
@@ -143,6 +149,23 @@ bool any_row_matches(Call& call, const KeyedRow& keyed) {
                                 .null_parts = null_parts(call.request, keyed.search, keys)},
                                {.key_parts = keyed.search.parts},
                                [](const Fetched& /*unused*/) {}) > 0;
+}
+
+bool is_taken_since_snapshot(Call& call, const SearchKeys& search, const KeySet& keys) {
+    Assert(IsolationUsesXactSnapshot());
+    bool is_taken = false;
+    auto scan = [&] {
+        for (int key : keys)
+            call.statements.run({.command = Command::scan,
+                                 .keys = KeySet::of(key),
+                                 .null_parts = null_parts(call.request, search, KeySet::of(key))},
+                                {.key_parts = search.parts}, [&](const Fetched& row) {
+                                    is_taken |= is_newer(row.version, GetTransactionSnapshot());
+                                });
+    };
+    if (call.table.can.share_snapshots)
+        in_one_snapshot(scan, GetLatestSnapshot());
+    return is_taken;
 }
 
 void carry_out(Call& call, const KeyedRow& keyed, Decision& decision, const ColumnSet& read,

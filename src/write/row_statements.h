@@ -12,6 +12,10 @@ Match* select_rows(Call& call, const KeyedRow& keyed, Command command, const Key
 
 bool any_row_matches(Call& call, const KeyedRow& keyed);
 
+// Whether another transaction has given one of these key values to a row, and committed since this
+// transaction took its snapshot. Only then can it help to run the transaction again.
+bool is_taken_since_snapshot(Call& call, const SearchKeys& search, const KeySet& keys);
+
 // Makes the write of a decision, and corrects the decision by what really happened. A matched row
 // must be locked. The columns "read" come back from the write. If there is a "version", an update
 // sets it to the row's new one.
@@ -32,6 +36,13 @@ inline bool can_read_inserted_rows(const Call& call) {
 
 // Makes the row that a write returned, in the columns "read", the row of its decision.
 void take_returned_row(Call& call, Decision& decision, Row returned, const ColumnSet& read);
+
+// Whether another transaction made this version of a row after the snapshot was taken.
+inline bool is_newer(const RowVersion& version, Snapshot snapshot) {
+    return TransactionIdIsNormal(version.xmin) &&
+           !TransactionIdIsCurrentTransactionId(version.xmin) &&
+           XidInMVCCSnapshot(version.xmin, snapshot);
+}
 
 // The key, if any, that a statement needs to find a matched row again.
 inline KeySet addressing_key(const Call& call, const Match& match) {

@@ -1,0 +1,20 @@
+// Reads the table again after a sync's writes, if anything else may have written to it meanwhile.
+//
+// The row of every input that matched or was inserted must be there, its key must find it, and no
+// foreign key may have changed a column that the input gives. This looks at the outcome and not at
+// the route, so it also catches the routes that nobody has thought of.
+#pragma once
+
+#include "sync/plan.h"
+
+namespace article_upsert {
+
+// Raises an error if the sync's own triggers or foreign keys have spoilt its result. Returns false
+// if another transaction has, and the writes must then be rolled back and planned again.
+bool check_result(SyncState& sync, Feed& feed, SyncPlan& plan, bool may_have_changed_key);
+
+// The key is given as search_label writes it.
+[[noreturn]] void report_unfound_row(const Table& table, const char* key);
+[[noreturn]] void report_changed_by_foreign_key(const Table& table, const char* detail = nullptr);
+
+} // namespace article_upsert

@@ -18,8 +18,8 @@ constexpr size_t max_planned_megabytes = 32;
 class SetUpsert {
 public:
     SetUpsert(BulkCall& batch, std::span<const BatchRow> rows, SetHistory& history)
-        : batch_(batch), call_(batch.call), statements_(batch.call, batch.functions),
-          history_(history), members_(make_array<SetMember>(rows.size())) {
+        : batch_(batch), call_(batch.call), statements_(batch), history_(history),
+          members_(make_array<SetMember>(rows.size())) {
         ColumnSet given;
         Vector<KeyFunctions::Sortable> order;
         order.reserve(rows.size());
@@ -160,13 +160,18 @@ private:
                (decision.write != Write::none || call_.options.lock_unchanged);
     }
 
+    // Returns whether no second row can come to match, as none can under the table lock.
+    bool stays_alone(const SetMember& member) const {
+        return !call_.can_race || is_sole_match(call_, member.keyed(), *member.matches);
+    }
+
     // An UPDATE itself locks each row and checks its version. That is all that is needed, if one
     // statement writes every row that is to be locked.
     bool updates_lock_enough() const {
         auto is_covered = [&](const SetMember& member) {
             return !needs_lock(member) || member.holds_sole_match ||
                    (member.decision.write == Write::update_row && !member.keeps_order &&
-                    is_sole_match(call_, member.keyed(), *member.matches));
+                    stays_alone(member));
         };
         return call_.table.update_of.empty() &&
                std::all_of(members_.begin(), members_.end(), is_covered);
@@ -187,8 +192,8 @@ private:
 
             bool is_done = true;
             for (SetMember* member : pending) {
-                member->holds_sole_match = member->locked_version == member->matches->version &&
-                                           is_sole_match(call_, member->keyed(), *member->matches);
+                member->holds_sole_match =
+                    member->locked_version == member->matches->version && stays_alone(*member);
                 is_done &= member->holds_sole_match;
             }
             if (is_done)
@@ -207,11 +212,12 @@ private:
             statements_.lock(members);
     }
 
-    // Rows that are found by different keys take a statement each, which loses their order.
+    // Rows that are found by different keys take a statement each, which loses their order. And a
+    // key that no index narrows would mean a scan for each row.
     bool are_matched_alike(SetMembers members) const {
         return std::all_of(members.begin(), members.end(), [&](const SetMember* member) {
             const KeySet& keys = member->matches->keys;
-            return keys == members.front()->matches->keys &&
+            return keys == members.front()->matches->keys && !batch_.searches.is_slow(keys) &&
                    null_parts(call_.request, member->keyed().search, keys).empty();
         });
     }

@@ -31,6 +31,18 @@ size_t PartitionTree::find(Oid relation) const {
                                                              : members_.size();
 }
 
+int64 PartitionTree::estimated_pages() const {
+    int64 pages = 0;
+    for (const Member& member : members_) {
+        HeapTuple entry = SearchSysCache1(RELOID, ObjectIdGetDatum(member.oid));
+        if (!HeapTupleIsValid(entry))
+            continue;
+        pages += std::max(reinterpret_cast<Form_pg_class>(GETSTRUCT(entry))->relpages, 0);
+        ReleaseSysCache(entry);
+    }
+    return pages;
+}
+
 void PartitionTree::doubt(Oid relation) {
     if (!OidIsValid(relation)) {
         for (Member& member : members_)

@@ -22,6 +22,9 @@ public:
     // Partitions that are alike share one entry.
     std::span<const PartitionTraits> traits() const { return {traits_.data(), traits_.size()}; }
 
+    // Returns the size of all partitions when each was last analysed or vacuumed.
+    int64 estimated_pages() const;
+
     // Invalidation callbacks call this. InvalidOid stands for every relation.
     void doubt(Oid relation);
 

@@ -11,8 +11,7 @@ namespace article_upsert {
 class Writer {
 public:
     Writer(SyncState& sync, SyncPlan& plan, Report& report)
-        : sync_(sync), call_(sync.call), plan_(plan), report_(report),
-          statements_(sync.call, sync.functions) {}
+        : sync_(sync), call_(sync.call), plan_(plan), report_(report), statements_(sync) {}
 
     // Locks the rows that the plan writes. Returns the first that is no longer as the plan saw it.
     // Such a row is locked too, if a key finds it, so the next plan can rely on it.

@@ -4,6 +4,7 @@
 #include "call/query_watch.h"
 #include "write/key_functions.h"
 #include "write/tally.h"
+#include "write/search_meter.h"
 
 namespace article_upsert {
 
@@ -37,6 +38,7 @@ struct BulkCall {
     KeyFunctions functions{call.request};
     QueryWatch watch{call};
     RowErrorContext error_context{call.table};
+    SearchMeter searches{call};
     Tally tally{call};
 };
 

@@ -67,6 +67,19 @@ uint64 KeyFunctions::hash(const SearchKeys& search, int key) const {
     return hash;
 }
 
+bool KeyFunctions::are_equal(const SearchKeys& a, const SearchKeys& b, int key) const {
+    for (int number = keys_[key].first_part; const KeyPart& part : keys_[key].parts) {
+        NullableDatum from_a = a.parts[number];
+        NullableDatum from_b = b.parts[number++];
+        if (!part.storage.same_image(from_a, from_b) &&
+            (from_a.isnull || from_b.isnull ||
+             !DatumGetBool(OidFunctionCall2Coll(get_opcode(part.equality), part.collation,
+                                                from_a.value, from_b.value))))
+            return false;
+    }
+    return true;
+}
+
 uint64 KeyFunctions::hash_shard(const KeyedRow& row) const {
     return hash_part(row.routing_value, shard_part_);
 }

@@ -14,6 +14,8 @@ public:
     uint32 hash_part(NullableDatum value, int part) const;
     bool hashes_all_parts() const { return hashes_all_parts_; }
 
+    bool are_equal(const SearchKeys& a, const SearchKeys& b, int key) const;
+
     // Of the value that chooses the shard. Rows of a table without one are all alike.
     uint64 hash_shard(const KeyedRow& row) const;
     int compare_shards(const KeyedRow& a, const KeyedRow& b) const;

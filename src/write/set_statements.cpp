@@ -2,6 +2,7 @@
 
 #include "write/row_statements.h"
 #include "statements/remote.h"
+#include "write/scan_lookup.h"
 
 namespace article_upsert {
 namespace {
@@ -71,7 +72,7 @@ SetMembers SetStatements::one_remote_set(SetMembers members) const {
                  max_remote_rows(call_.table.width() + call_.request.searchable().part_count + 1));
     size_t count = 1;
     while (count < limit &&
-           functions_.compare_shards(members[0]->keyed(), members[count]->keyed()) == 0)
+           bulk_.functions.compare_shards(members[0]->keyed(), members[count]->keyed()) == 0)
         count++;
     return members.first(count);
 }
@@ -96,7 +97,8 @@ uint64 SetStatements::run_by_keys(StatementKind kind, SetMembers members,
 
 void SetStatements::lock_skip_locked(SetMembers members, const ColumnSet& read) {
     auto may_try = [&](const SetMember& member) {
-        return !used_keys(member).empty() && can_lock_at_once(call_, used_keys(member));
+        return !used_keys(member).empty() && can_lock_at_once(call_, used_keys(member)) &&
+               !bulk_.searches.is_slow(used_keys(member));
     };
     run_by_keys({.command = Command::lock_skip_locked, .read = read}, filter(members, may_try),
                 &used_keys, [](SetMember& member, const Fetched& found) {
@@ -133,8 +135,15 @@ void SetStatements::look_up(SetMembers members, const ColumnSet& read) {
                 const KeySet& keyed = member.keyed().search.used;
                 return keyed.first() == key ? keyed : KeySet::of(key);
             };
-            run_by_keys({.command = Command::look_up_by_first_key, .read = read},
-                        filter(members, needs_lookup), keys_of, keep_match);
+            SetMembers wanted = filter(members, needs_lookup);
+            size_t done = 0;
+            auto search = [&](size_t first, size_t count) {
+                done = first + count;
+                return run_by_keys({.command = Command::look_up_by_first_key, .read = read},
+                                   wanted.subspan(first, count), keys_of, keep_match);
+            };
+            if (!bulk_.searches.search(key, wanted.size(), search))
+                look_up_by_scan(bulk_, key, wanted.subspan(done), read);
         }
     });
 }

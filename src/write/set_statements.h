@@ -33,7 +33,7 @@ SetMembers filter(SetMembers members, Test test) {
 // The members must come in the order of KeyFunctions::sort.
 class SetStatements {
 public:
-    SetStatements(Call& call, const KeyFunctions& functions) : call_(call), functions_(functions) {}
+    explicit SetStatements(BulkCall& bulk) : bulk_(bulk), call_(bulk.call) {}
 
     // Finds and locks the row of each member whose keys all match one, unless that means waiting.
     void lock_skip_locked(SetMembers members, const ColumnSet& read);
@@ -63,8 +63,8 @@ private:
                        FunctionRef<KeySet(const SetMember&)> keys_of, MemberHandler on_row);
     SetMembers one_remote_set(SetMembers members) const;
 
+    BulkCall& bulk_;
     Call& call_;
-    const KeyFunctions& functions_;
 };
 
 } // namespace article_upsert

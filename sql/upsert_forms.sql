@@ -102,6 +102,15 @@ SELECT ord, action FROM upsert(NULL::r, '[{"id": 1}, {"id": 2, "v": 6}, {"id": 3
                                '{"results": "changes", "insert": false}');  -- 2|updated, 4|unmatched
 SELECT count(*) FROM upsert(NULL::r, '{"id": 1}', '{id}', '{"results": "changes"}');  -- 0
 
+-- A key conflict lists which key found which row, in the order of the keys, and names a key by its columns.
+CREATE TABLE people_twice (id int PRIMARY KEY, email text, tenant int, code text, UNIQUE (code, tenant));
+CREATE UNIQUE INDEX by_email ON people_twice (lower(email));
+INSERT INTO people_twice VALUES (1, 'a', 7, 'x'), (2, 'b', 7, 'y');
+\set input '{"id": 1, "email": "B", "tenant": 7, "code": "x"}'
+SELECT error->'matches' FROM upsert(NULL::people_twice, :'input', '{id,by_email,"code,tenant"}', '{"max_rejects": 1}');
+SELECT error->'matches' FROM upsert(NULL::people_twice, ('[{"id": 2}, ' || :'input' || ']')::jsonb, '{email,id}', '{"max_rejects": 1}');
+SELECT error->'matches' FROM upsert_sync(NULL::people_twice, :'input', '{id,email,"code,tenant"}', '{"max_rejects": 1}');
+
 -- A column that is left out is NULL even if its domain forbids that.
 CREATE DOMAIN required AS text NOT NULL;
 CREATE TABLE strict (id int PRIMARY KEY, s required);

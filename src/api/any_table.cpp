@@ -6,8 +6,42 @@
 #include "input/row_reader.h"
 #include "pg/json.h"
 #include "row/single_row.h"
+#include "catalog/names.h"
 
 namespace article_upsert {
+namespace {
+
+JsonbValue string_or_null(const char* string) {
+    return string != nullptr ? json_string(string) : JsonbValue{};
+}
+
+void add_ids(JsonBuilder& error, const Table& table, const Match& matches) {
+    error.key("ids");
+    error.begin_array();
+    for (const Match* match = &matches; match != nullptr; match = match->next)
+        error.element(json_string(row_id(table, *match)));
+    error.end_array();
+}
+
+// A key is named by its columns, as "keys" takes it.
+void add_matches(JsonBuilder& error, const Request& request, const Match& matches) {
+    error.key("matches");
+    error.begin_array();
+    for (int number = 0; const Key& key : request.keys()) {
+        for (const Match* match = &matches; match != nullptr; match = match->next) {
+            if (!match->keys.has(number))
+                continue;
+            error.begin_object();
+            error.member("key", json_string(column_list(request.table, key.columns, ",")));
+            error.member("id", json_string(row_id(request.table, *match)));
+            error.end_object();
+        }
+        number++;
+    }
+    error.end_array();
+}
+
+} // namespace
 
 ResultSet::ResultSet(FunctionCallInfo fcinfo, TupleDesc type, Results wanted) : wanted_(wanted) {
     auto* set = reinterpret_cast<ReturnSetInfo*>(fcinfo->resultinfo);
@@ -39,25 +73,20 @@ Decision upsert_raw_row(Call& call, const RawRow& row) {
     return upsert_one(call, reader.read(row, failed_column));
 }
 
-NullableDatum error_object(const Table& table, const Decision& decision, const RawRow* input) {
+NullableDatum error_object(const Request& request, const Decision& decision, const RawRow* input) {
     const ErrorData* error = decision.error;
     if (error == nullptr)
         return null_value;
-    auto text = [](const char* string) {
-        return string != nullptr ? json_string(string) : JsonbValue{};
-    };
 
     JsonBuilder object;
     object.begin_object();
-    object.member("code", text(pstrdup(unpack_sql_state(error->sqlerrcode))));
-    object.member("message", text(error->message));
-    object.member("detail", text(error->detail));
+    object.member("code", string_or_null(pstrdup(unpack_sql_state(error->sqlerrcode))));
+    object.member("message", string_or_null(error->message));
+    object.member("detail", string_or_null(error->detail));
     if (decision.match != nullptr && decision.match->next != nullptr) {
-        object.key("ids");
-        object.begin_array();
-        for (const Match* match = decision.match; match != nullptr; match = match->next)
-            object.element(text(row_id(table, *match)));
-        object.end_array();
+        add_ids(object, request.table, *decision.match);
+        if (input != nullptr)
+            add_matches(object, request, *decision.match);
     }
     if (input != nullptr)
         object.member("input", input->to_jsonb_or_string());

@@ -38,7 +38,8 @@ void call_on_table(Oid table, const Options& options, FunctionRef<void(Call&)> b
 // Reads and writes one row, with none of a batch's apparatus.
 Decision upsert_raw_row(Call& call, const RawRow& row);
 
-// The column "error" for a rejected input. With "input" it holds that too.
-NullableDatum error_object(const Table& table, const Decision& decision, const RawRow* input);
+// Returns the column "error" for a rejected input. Only upsert and upsert_sync pass the "input",
+// and get it back with the keys that made a conflict.
+NullableDatum error_object(const Request& request, const Decision& decision, const RawRow* input);
 
 } // namespace article_upsert

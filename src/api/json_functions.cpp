@@ -46,7 +46,7 @@ public:
             value_of(CStringGetTextDatum(action_name(decision.action))),
             id(decision.row),
             record(decision.row),
-            error_object(request_.table, decision, nullptr),
+            error_object(request_, decision, nullptr),
         };
         return form_tuple(type_, values);
     }

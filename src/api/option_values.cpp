@@ -3,6 +3,7 @@
 #include "api/arguments.h"
 #include "pg/json.h"
 #include "pg/spelling.h"
+#include "rules/rule_function.h"
 
 namespace article_upsert {
 namespace {
@@ -40,6 +41,19 @@ bool is_single_name(const Argument& argument) {
 bool is_quoted_json(std::string_view text) {
     return text == "true" || text == "false" || text.starts_with('{') ||
            (!text.empty() && text.find_first_not_of("-0123456789") == std::string_view::npos);
+}
+
+// Reads {"function": "int4or"}.
+const FunctionChoice* read_function(std::string_view column, JsonbContainer* rule) {
+    JsonbValue name = {};
+    if (JsonContainerSize(rule) != 1 || !find_member(rule, "function", &name) ||
+        name.type != jbvString)
+        ereport(
+            ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("the rule for \"%s\" is an object, but not one that names a function",
+                   clipped_name(column)),
+            errhint("Write {\"function\": \"its_name\"}, or the name of a rule such as \"add\"."));
+    return find_rule_function(string_of(name));
 }
 
 } // namespace
@@ -91,6 +105,19 @@ void read_value(DeleteLimit& result, const char* option, const JsonbValue& value
     result.percent = percent;
 }
 
+void read_value(DeleteOption& result, const char* option, const JsonbValue& value) {
+    if (value.type == jbvString)
+        result.field = string_of(value);
+    else
+        result.values = json_object(value);
+    if (!result.is_given())
+        report_wrong_value(option, "the name of a field, or an object such as {\"op\": \"d\"}",
+                           value);
+    // An object that was encoded twice would pass for a field that no input has.
+    if (result.field != nullptr && *result.field == '{')
+        report_wrong_value(option, "an object here", value);
+}
+
 void read_value(ScopeOption& result, const char* option, const JsonbValue& value) {
     read_value(result.values, option, value);
     Vector<const char*> columns;
@@ -136,13 +163,16 @@ void read_value(Vector<RuleChoice>& result, const char* option, const JsonbValue
     JsonbContainer* object = nullptr;
     read_value(object, option, value);
     for_each_member(object, [&](std::string_view column, const JsonbValue& rule) {
+        const char* name = pnstrdup(column.data(), column.size());
+        if (JsonbContainer* function = json_object(rule))
+            return result.push_back({name, nullptr, read_function(column, function)});
         if (rule.type != jbvString)
             ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                     errmsg("option \"%s\" needs the name of a rule for \"%s\", not a JSON %s",
                            option, clipped_name(column), json_type_name(rule)),
                     errhint("Write each column with its rule: {\"hits\": \"add\", \"seen\": "
                             "\"greatest\"}."));
-        result.push_back({pnstrdup(column.data(), column.size()), clipped_name(json_text(rule))});
+        result.push_back({name, clipped_name(json_text(rule))});
     });
 }
 
@@ -229,6 +259,11 @@ void sign(const Vector<RuleChoice>& choices, StringInfo bytes) {
     for (const RuleChoice& choice : choices) {
         sign(choice.column, bytes);
         sign(choice.rule, bytes);
+        if (choice.function == nullptr)
+            continue;
+        for (Oid candidate : choice.function->candidates)
+            appendStringInfo(bytes, "%u ", candidate);
+        sign(false, bytes);
     }
     sign(false, bytes);
 }

@@ -11,6 +11,7 @@ namespace article_upsert {
 void read_value(bool& result, const char* option, const JsonbValue& value);
 void read_value(RowLimit& result, const char* option, const JsonbValue& value);
 void read_value(DeleteLimit& result, const char* option, const JsonbValue& value);
+void read_value(DeleteOption& result, const char* option, const JsonbValue& value);
 void read_value(ScopeOption& result, const char* option, const JsonbValue& value);
 void read_value(WithinOption& result, const char* option, const JsonbValue& value);
 void read_value(const char*& result, const char* option, const JsonbValue& value);

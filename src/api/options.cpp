@@ -54,9 +54,11 @@ constexpr std::array all_options = {
     in_json<&Options::version>("version"),
     in_json<&Options::ties>("ties"),
     in_json<&Options::only_if>("only_if"),
+    in_json<&Options::unless>("unless"),
     in_json<&Options::insert>("insert"),
     in_json<&Options::soft_delete>("soft_delete"),
     in_json<&Options::rename>("rename"),
+    in_json<&Options::formats>("formats"),
     in_json<&Options::unknown_fields>("unknown_fields"),
     in_json<&Options::skip_nulls>("skip_nulls"),
     in_json<&Options::max_rejects>("max_rejects"),
@@ -108,17 +110,6 @@ const char* unknown_option_hint(Function function, std::string_view name, const 
     return choices_hint(name, elements(names));
 }
 
-void read_json_option(Options& options, std::string_view name, const JsonbValue& value) {
-    for (const Option& option : all_options)
-        if (option.read_json != nullptr && (option.functions & options.function) != 0 &&
-            option.name == name)
-            return option.read_json(options, option.name, value);
-
-    const char* hint = unknown_option_hint(options.function, name, value);
-    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-            errmsg("unknown option \"%s\"", clipped_name(name)), errhint("%s", hint));
-}
-
 void read_json_options(Options& options, FunctionCallInfo fcinfo) {
     JsonbValue all = json_value(DatumGetJsonbP(
         required_argument(fcinfo, options_argument, "options", "For no options, pass '{}'.")));
@@ -135,14 +126,29 @@ void read_json_options(Options& options, FunctionCallInfo fcinfo) {
 
 } // namespace
 
-Options read_options(FunctionCallInfo fcinfo, Function function) {
+Options default_options(Function function) {
     Options options;
     options.function = function;
     if (function == upsert_sync_function) {
         options.results = Results::changes;
         options.lock_unchanged = false;
     }
+    return options;
+}
 
+void read_json_option(Options& options, std::string_view name, const JsonbValue& value) {
+    for (const Option& option : all_options)
+        if (option.read_json != nullptr && (option.functions & options.function) != 0 &&
+            option.name == name)
+            return option.read_json(options, option.name, value);
+
+    const char* hint = unknown_option_hint(options.function, name, value);
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("unknown option \"%s\"", clipped_name(name)), errhint("%s", hint));
+}
+
+Options read_options(FunctionCallInfo fcinfo, Function function) {
+    Options options = default_options(function);
     for (const Option& option : all_options)
         if (option.read_argument != nullptr && (option.functions & function) != 0)
             option.read_argument(options, {fcinfo, option.position, option.name});

@@ -11,7 +11,11 @@ inline constexpr int input_argument = 1;
 
 Options read_options(FunctionCallInfo fcinfo, Function function);
 
-// Bytes that are equal only for equal RequestOptions.
+// read_options is made of these two, which also serve for options that come inside other JSON.
+Options default_options(Function function);
+void read_json_option(Options& options, std::string_view name, const JsonbValue& value);
+
+// Returns bytes that are equal only for equal RequestOptions.
 std::string_view request_signature(const Options& options);
 
 } // namespace article_upsert

@@ -40,7 +40,7 @@ HeapTuple TypedPacker::pack(int64 position, const Decision& decision, const RawR
         shown(decision.row),
         old_row(decision),
         decision.action == Action::updated ? changed_columns(decision) : null_value,
-        error_object(request_.table, decision, input),
+        error_object(request_, decision, input),
     };
     return form_tuple(type_, values);
 }

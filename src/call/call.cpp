@@ -6,6 +6,7 @@
 #include "pg/errors.h"
 #include "pg/snapshot.h"
 #include "statements/remote.h"
+#include "rules/rule_function.h"
 
 namespace article_upsert {
 
@@ -29,6 +30,9 @@ void run_call(Relation relation, const RequestSpec& spec, const Options& options
         entry = &find_request(relation, spec);
     }
 
+    for (Oid function : entry->request.functions)
+        check_rule_function(function);
+
     const Table& table = entry->request.table;
     size_t plan_bytes = entry->plans.bytes();
     Call call = {
@@ -44,7 +48,7 @@ void run_call(Relation relation, const RequestSpec& spec, const Options& options
     };
     auto run = [&] {
         with_current_snapshot(table.input_may_run_queries, [&] {
-            call.only_if = read_filter(table, options.only_if, "only_if");
+            read_conditions(table, options, call.only_if);
             body(call);
         });
     };

@@ -15,8 +15,8 @@ struct Call {
     Evaluator evaluator;
     RequestHistory& history;
     bool has_row_security;
-    bool can_race; // another writer may do what this call's lookups do not show
-    ColumnFilter only_if = {};
+    bool can_race;             // another writer may do what this call's lookups do not show
+    ColumnFilter only_if = {}; // with "unless" in it
     bool has_warned_of_version = false;
 
     // Returns the columns of a stored row that are needed to apply an input with these fields.

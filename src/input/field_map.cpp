@@ -4,73 +4,40 @@
 #include "pg/json.h"
 
 namespace article_upsert {
-namespace {
-
-// A scalar as text, or NULL for a null. Feeds write 1 and "1", or true and "true", for the same.
-const char* marker_text(const JsonbValue& scalar) {
-    switch (scalar.type) {
-    case jbvString:
-        return pnstrdup(scalar.val.string.val, scalar.val.string.len);
-    case jbvNumeric:
-        return numeric_normalize(scalar.val.numeric);
-    case jbvBool:
-        return scalar.val.boolean ? "true" : "false";
-    default:
-        Assert(scalar.type == jbvNull);
-        return nullptr;
-    }
-}
-
-} // namespace
-
-FieldMap::FieldMap(const Request& request, const Options& options)
+FieldMap::FieldMap(const Request& request, const Options& options,
+                   std::span<const ExtraField> extras)
     : request_(request), options_(options) {
-    if (options.delete_when != nullptr && JsonContainerSize(options.delete_when) == 0)
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("option \"delete_when\" must name a field"),
-                errhint("Write {\"op\": \"d\"}, and give that field to the inputs that delete."));
-    if (options.delete_when != nullptr)
-        for_each_member(options.delete_when, [&](std::string_view field, const JsonbValue& values) {
-            add_marker(field, values);
-        });
+    for (const ExtraField& extra : extras)
+        add_extra(extra);
     if (options.rename != nullptr)
         for_each_member(options.rename, [&](std::string_view field, const JsonbValue& name) {
             check_new_name(field, name);
+            add_if_path(field);
         });
+    for (const char* field : request.ignored_fields)
+        add_if_path(field);
+
+    for (Path& path : paths_) {
+        path.meaning = resolve(path.name, "options");
+        path.outer_is_column = resolve(path.outer, "options").column != no_column;
+    }
 }
 
-void FieldMap::add_marker(std::string_view field, const JsonbValue& values) {
-    const char* name = pnstrdup(field.data(), field.size());
-    Vector<const char*> texts;
-    for_each_listed(values, [&](const JsonbValue& value) {
-        if (value.type == jbvBinary)
-            ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                    errmsg("option \"delete_when\" cannot compare field \"%s\" with a JSON %s",
-                           name, json_type_name(value)),
-                    errhint("Give a string, number, boolean or null, or a list of those."));
-        texts.push_back(marker_text(value));
-    });
-    if (texts.empty())
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("option \"delete_when\" gives no value for field \"%s\"", name),
-                errhint("List the values that mark a delete, or leave the option out."));
-    markers_.push_back({field, elements(texts)});
-
-    int column = find_column(request_.table, renamed(field));
-    if (column == no_column)
+void FieldMap::add_extra(const ExtraField& extra) {
+    if (int known = find_extra(extra.name); known != no_extra) {
+        extras_[known].is_written &= extra.is_written;
         return;
-    auto needs_column = [&](const Key& key) { return key.sources.has(column); };
-    const RuleKind* rule = request_.rules[column].kind;
-    bool has_rule = rule->has(RuleKind::follows_changes);
-    bool in_keys = std::any_of(request_.keys().begin(), request_.keys().end(), needs_column);
-    if (has_rule || in_keys || request_.version_columns.has(column))
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("column \"%s\" cannot be in both %s and delete_when", name,
-                       has_rule  ? rule->name
-                       : in_keys ? "keys"
-                                 : "version"),
-                errhint("The field in delete_when is never written. Send the mark in a field of "
-                        "its own."));
+    }
+    extras_.push_back(extra);
+    add_if_path(extra.name);
+}
+
+void FieldMap::add_if_path(std::string_view name) {
+    size_t dot = name.find('.');
+    if (dot != std::string_view::npos &&
+        std::none_of(paths_.begin(), paths_.end(),
+                     [&](const Path& path) { return path.name == name; }))
+        paths_.push_back({name, {name.data(), dot}});
 }
 
 void FieldMap::check_new_name(std::string_view field, const JsonbValue& name) const {
@@ -81,7 +48,7 @@ void FieldMap::check_new_name(std::string_view field, const JsonbValue& name) co
                 errhint("Write {\"createdAt\": \"created_at\"}. To drop a field, give it the rule "
                         "\"ignore\" in \"columns\"."));
     std::string_view column = json_text(name);
-    if (find_marker(column) != no_marker || is_ignored(column))
+    if (find_extra(column) != no_extra || is_ignored(column))
         return;
 
     const Table& table = request_.table;
@@ -102,11 +69,11 @@ std::string_view FieldMap::renamed(std::string_view field) const {
     return is_renamed ? json_text(name) : field;
 }
 
-int FieldMap::find_marker(std::string_view field) const {
-    for (int marker = 0; marker < marker_count(); marker++)
-        if (markers_[marker].field == field)
-            return marker;
-    return no_marker;
+int FieldMap::find_extra(std::string_view name) const {
+    for (int extra = 0; extra < std::ssize(extras_); extra++)
+        if (extras_[extra].name == name)
+            return extra;
+    return no_extra;
 }
 
 bool FieldMap::is_ignored(std::string_view field) const {
@@ -132,34 +99,40 @@ void FieldMap::warn_of_unused_renames(const ColumnSet& given, const char* where)
     });
 }
 
-bool FieldMap::is_column(std::string_view field) const {
-    return find_column(request_.table, renamed(field)) != no_column;
+int FieldMap::column_of(std::string_view field) const {
+    return find_column(request_.table, renamed(field));
 }
 
 FieldMap::Meaning FieldMap::resolve(std::string_view field, const char* where) const {
-    std::string_view name = renamed(field);
-    for (std::string_view either : {field, name})
-        if (int marker = find_marker(either); marker != no_marker)
-            return {.marker = marker};
+    std::string_view name = options_.rename != nullptr ? renamed(field) : field;
+    int extra = no_extra;
+    if (!extras_.empty()) {
+        extra = find_extra(field);
+        extra = extra != no_extra ? extra : find_extra(name);
+        if (extra != no_extra && !extras_[extra].is_written)
+            return {.extra = extra};
+    }
 
-    if (int column = find_column(request_.table, name); column != no_column)
-        return {request_.rules[column].kind->has(RuleKind::drops_field) ? no_column : column};
-
-    bool gives_order = std::find(options_.order_by.begin(), options_.order_by.end(), field) !=
-                       options_.order_by.end();
-    if (!gives_order && !is_ignored(name) && !drops_unknown_fields())
+    int column = find_column(request_.table, name);
+    if (column == no_column && extra == no_extra && !may_drop(field, name))
         require_column(request_.table, name, where);
-    return {};
+    if (column == no_column || request_.rules[column].kind->has(RuleKind::drops_field))
+        return {.extra = extra};
+    return {column, extra, !paths_.empty() && has_path_to(column, field)};
 }
 
-bool FieldMap::marks_delete(int marker, const JsonbValue& field) const {
-    if (field.type == jbvBinary)
-        return false;
-    const char* value = marker_text(field);
-    std::span<const char*> marks = markers_[marker].values;
-    return std::any_of(marks.begin(), marks.end(), [&](const char* mark) {
-        return mark == nullptr || value == nullptr ? mark == value : strcmp(mark, value) == 0;
+bool FieldMap::has_path_to(int column, std::string_view outer) const {
+    return std::any_of(paths_.begin(), paths_.end(), [&](const Path& path) {
+        return path.meaning.column == column && path.outer == outer;
     });
+}
+
+bool FieldMap::may_drop(std::string_view field, std::string_view name) const {
+    Names order = options_.order_by;
+    return drops_unknown_fields() || is_ignored(name) ||
+           std::find(order.begin(), order.end(), field) != order.end() ||
+           std::any_of(paths_.begin(), paths_.end(),
+                       [&](const Path& path) { return path.outer == field; });
 }
 
 } // namespace article_upsert

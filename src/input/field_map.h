@@ -1,54 +1,71 @@
-// What each field of the input stands for, under the options that rename, drop and test fields.
+// What each field of the input stands for, under the options that rename, drop and read fields.
 #pragma once
 
 #include "rules/request.h"
 
 namespace article_upsert {
 
+// A field or path that an option reads for itself. It need not be a column.
+struct ExtraField {
+    std::string_view name;
+    const char* option;
+    bool is_written = false; // if a column has its name, that column gets the value too
+};
+
 class FieldMap {
 public:
-    static constexpr int no_marker = -1;
+    static constexpr int no_extra = -1;
 
-    // A field with neither is dropped.
+    // A field with neither a column nor a place among the extra fields is dropped.
     struct Meaning {
         int column = no_column;
-        int marker = no_marker; // its place in delete_when
+        int extra = no_extra;
+        // A path into this field leads to the same column, as "customer.id" may to "customer". The
+        // field itself is then written only if it is no object.
+        bool yields_to_path = false;
     };
 
-    // Refuses options that name what the table lacks, or that contradict the request.
-    FieldMap(const Request& request, const Options& options);
+    // A name with a dot in an option. It reaches into "outer", unless a field has the whole name.
+    struct Path {
+        std::string_view name;
+        std::string_view outer;
+        Meaning meaning = {};
+        bool outer_is_column = false; // it may then well hold something other than an object
+    };
+
+    // Refuses options that name what the table lacks.
+    FieldMap(const Request& request, const Options& options, std::span<const ExtraField> extras);
 
     // Refuses an unknown field. "where" says, for the detail, where its name was written.
     Meaning resolve(std::string_view field, const char* where) const;
 
-    // Whether resolve would make a column of it.
-    bool is_column(std::string_view field) const;
+    // Returns the column that the field's name stands for after "rename", or no_column.
+    int column_of(std::string_view field) const;
+
+    // Each name is among these once.
+    std::span<const ExtraField> extras() const { return {extras_.data(), extras_.size()}; }
+    int find_extra(std::string_view name) const;
+
+    std::span<const Path> paths() const { return {paths_.data(), paths_.size()}; }
 
     // Takes the columns that all rows of a typed source give. If unknown fields are dropped, a
     // misspelt field in "rename" would otherwise leave its column empty without a word.
     void warn_of_unused_renames(const ColumnSet& given, const char* where) const;
 
-    // An input deletes if it has this many fields for which marks_delete is true, and not 0.
-    int marker_count() const { return static_cast<int>(markers_.size()); }
-
-    bool marks_delete(int marker, const JsonbValue& field) const;
-
 private:
-    struct Marker {
-        std::string_view field;
-        std::span<const char*> values;
-    };
-
-    void add_marker(std::string_view field, const JsonbValue& values);
+    void add_extra(const ExtraField& extra);
+    void add_if_path(std::string_view name);
     void check_new_name(std::string_view field, const JsonbValue& name) const;
     std::string_view renamed(std::string_view field) const;
-    int find_marker(std::string_view field) const;
+    bool has_path_to(int column, std::string_view outer) const;
+    bool may_drop(std::string_view field, std::string_view name) const;
     bool drops_unknown_fields() const;
     bool is_ignored(std::string_view field) const;
 
     const Request& request_;
     const Options& options_;
-    Vector<Marker> markers_;
+    Vector<ExtraField> extras_;
+    Vector<Path> paths_;
 };
 
 } // namespace article_upsert

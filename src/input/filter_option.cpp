@@ -14,19 +14,17 @@ void refuse_operator(const Column& column, const JsonbValue& value, const char* 
         return;
     TypeShape::Kind kind = TypeShape::of(column.type).kind;
     if (kind != TypeShape::json && kind != TypeShape::composite)
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("option \"%s\" cannot compare column \"%s\" with a JSON object", option_name,
-                       column.name.data()),
-                errhint("It tests only for equality. Give the value that the column must have."));
+        ereport(
+            ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("option \"%s\" cannot compare column \"%s\" with a JSON object", option_name,
+                   column.name.data()),
+            errhint("It tests only for equality. Give a value or a list of them: in \"only_if\" "
+                    "those that the column must have, and in \"unless\" those that it must not."));
 }
 
-} // namespace
-
-ColumnFilter read_filter(const Table& table, JsonbContainer* option, const char* option_name) {
-    ColumnFilter filter;
-    if (option == nullptr)
-        return filter;
-
+// Reads an option such as {"locked": false, "status": ["new", "open"]}.
+void read_filter(const Table& table, JsonbContainer* option, const char* option_name,
+                 ColumnFilter& filter) {
     for_each_member(option, [&](std::string_view field, const JsonbValue& listed) {
         int column = require_column(table, field, option_name);
         const char* name = table.column_name(column);
@@ -43,7 +41,24 @@ ColumnFilter read_filter(const Table& table, JsonbContainer* option, const char*
                            });
         filter.require(table, column, elements(values));
     });
-    return filter;
+}
+
+} // namespace
+
+void read_conditions(const Table& table, const Options& options, ColumnFilter& filter) {
+    if (options.only_if != nullptr)
+        read_filter(table, options.only_if, "only_if", filter);
+    if (options.unless == nullptr)
+        return;
+
+    // Every row has all of no values. JavaScript makes {} of {status: undefined}.
+    if (JsonContainerSize(options.unless) == 0)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("option \"unless\" must name a column"),
+                errhint("To skip no row, leave the option out."));
+    auto* unless = make<ColumnFilter>();
+    read_filter(table, options.unless, "unless", *unless);
+    filter.exclude(unless);
 }
 
 } // namespace article_upsert

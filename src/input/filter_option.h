@@ -1,11 +1,12 @@
 #pragma once
 
 #include "rules/column_filter.h"
+#include "rules/options.h"
 
 namespace article_upsert {
 
-// Reads an option such as {"locked": false, "status": ["new", "open"]}, which may be NULL. This
+// Reads the options "only_if" and "unless" into the filter that a matched row must pass. This
 // happens in each call, because what a value means can depend on settings such as the time zone.
-ColumnFilter read_filter(const Table& table, JsonbContainer* option, const char* option_name);
+void read_conditions(const Table& table, const Options& options, ColumnFilter& filter);
 
 } // namespace article_upsert

@@ -1,7 +1,6 @@
 #include "input/row_reader.h"
 
 #include "catalog/names.h"
-#include "input/vetting.h"
 #include "pg/errors.h"
 #include "pg/json.h"
 
@@ -19,101 +18,92 @@ namespace {
             hint != nullptr ? errhint("%s", hint) : 0);
 }
 
-void add_once(const Table& table, ColumnSet& columns, int column) {
-    if (columns.has(column))
-        ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
-                errmsg("two fields give a value for column \"%s\"", table.column_name(column)),
-                errhint("Leave one of them out, or rename it."));
-    columns.add(column);
+[[noreturn]] void report_second_value(const Table& table, int column) {
+    ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+            errmsg("two fields give a value for column \"%s\"", table.column_name(column)),
+            errhint("Leave one of them out, or rename it."));
 }
 
-// A string column takes the text of any value. As a key, that of an object would find no row.
-void refuse_container_as_key(const char* column, const JsonbValue& value) {
-    if (value.type == jbvBinary)
-        refuse_as_key(column, psprintf("a JSON %s", json_type_name(value)));
+[[noreturn]] void report_second_value(const ExtraField& extra) {
+    ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+            errmsg("two fields stand for \"%s\" in %s",
+                   pnstrdup(extra.name.data(), extra.name.size()), extra.option),
+            errhint("Leave one of them out, or rename it."));
 }
 
-void refuse_container_as_key(const char* column, NullableDatum value, Oid type) {
-    if (value.isnull || type == TEXTOID || type == VARCHAROID)
-        return;
-    Oid base = getBaseType(type);
-    if (base == JSONBOID || base == JSONOID)
-        refuse_container_as_key(column,
-                                json_value(DatumGetJsonbP(
-                                    Conversion(column, {base, -1}, {JSONBOID, -1})(value).value)));
-    else if (type_is_rowtype(base) || type_is_array(base))
-        refuse_as_key(column, type_is_array(base) ? "an array" : "a record");
+[[noreturn]] void report_unnamed_fields() {
+    ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+            errmsg("the fields of the record have no names"),
+            errdetail("Fields go to columns by name, and ROW(...) calls them f1, f2 and so on."),
+            errhint("Pass a row of a subquery: (SELECT q FROM (SELECT 1 AS id, 'x' AS name) q)."));
 }
 
 } // namespace
 
-// Reads a record's field that is in delete_when, as the same field would be read from JSON.
-class RowReader::MarkerField {
-public:
-    MarkerField(const char* name, SqlType source)
-        : type_(compared_as(getBaseType(source.type))), conversion_(name, source, {type_, -1}) {}
-
-    JsonbValue read(NullableDatum field) {
-        NullableDatum value = conversion_(field);
-        if (value.isnull)
-            return {};
-        if (type_ == JSONBOID)
-            return json_value(DatumGetJsonbP(value.value));
-        if (type_ == TEXTOID)
-            return json_string(TextDatumGetCString(value.value));
-        JsonbValue number = {};
-        number.type = jbvNumeric;
-        number.val.numeric = DatumGetNumeric(value.value);
-        return number;
-    }
-
-private:
-    // As text, a JSON string would keep its quotes and a number its trailing zeros.
-    static Oid compared_as(Oid type) {
-        if (type == JSONOID || type == JSONBOID)
-            return JSONBOID;
-        return type == NUMERICOID ? NUMERICOID : TEXTOID;
-    }
-
-    Oid type_;
-    Conversion conversion_;
-};
-
+// How the tuples of one type are read.
 struct RowReader::TupleLayout {
+    struct Field {
+        int number;
+        std::string_view name;
+        SqlType type;
+        FieldMap::Meaning meaning;
+        Vector<const FieldMap::Path*> paths = {}; // those that reach into it
+    };
+
     TupleDesc type;
-    std::span<FieldMap::Meaning> meanings; // by field
-    std::span<Conversion*> conversions;    // by column
-    std::span<Oid> source_types;           // by column
-    std::span<MarkerField*> markers;       // by marker
+    Vector<Field> fields = {};
+    ColumnSet columns = {}; // those that the fields give, or may give through a path
+
+    Field* find(std::string_view name) {
+        for (Field& field : fields)
+            if (field.name == name)
+                return &field;
+        return nullptr;
+    }
 };
 
-RowReader::RowReader(const Request& request, const Options& options)
-    : request_(request), table_(request.table), options_(options), map_(request, options),
+RowReader::RowReader(const Request& request, const Options& options,
+                     std::span<const ExtraField> extras)
+    : request_(request), table_(request.table), options_(options),
+      delete_marks_(options.delete_when.is_given() ? make<DeleteMarks>(options.delete_when)
+                                                   : nullptr),
+      map_(request, options, delete_marks_ != nullptr ? with_delete_marks(extras) : extras),
       fields_(ContextAllocator<FieldValue>().allocate(table_.width()), table_.width()),
-      json_conversions_(make_array<JsonConversion*>(table_.width())) {}
+      conversions_(make_array<FieldConversion*>(table_.width())) {
+    if (!map_.extras().empty())
+        extras_ = make_array(map_.extras().size(), FieldValue::missing());
+    if (delete_marks_ != nullptr)
+        delete_marks_->bind(request, map_);
+    if (options.formats != nullptr)
+        formats_ = read_formats(table_, options.formats);
+}
+
+std::span<const ExtraField> RowReader::with_delete_marks(std::span<const ExtraField> extras) const {
+    Vector<ExtraField> all(extras.begin(), extras.end());
+    delete_marks_->list_fields(all);
+    return elements(all);
+}
 
 void RowReader::check_type(TupleDesc type, const char* where) {
     const TupleLayout& layout = layout_of(type, where);
-    if (options_.rename == nullptr)
-        return;
-    ColumnSet given;
-    for (int column : table_.live)
-        if (layout.conversions[column] != nullptr)
-            given.add(column);
-    map_.warn_of_unused_renames(given, where);
+    if (options_.rename != nullptr)
+        map_.warn_of_unused_renames(layout.columns, where);
 }
 
 InputRow RowReader::read(const RawRow& raw, int& failed_column, const ColumnSet* wanted) {
     failed_column = no_column;
     auto* given = make<ColumnSet>();
-    const TupleLayout* layout =
-        raw.form == RawRow::Form::tuple ? &layout_of(raw.tuple.type, "data") : nullptr;
-    bool deletes = layout != nullptr ? find_tuple_fields(raw.tuple, *layout, *given)
-                                     : find_json_fields(raw.to_jsonb(), *given);
+    for (FieldValue& extra : extras_)
+        extra.form = FieldValue::Form::missing;
+    if (raw.form == RawRow::Form::tuple)
+        find_tuple_fields(raw.tuple, *given);
+    else
+        find_json_fields(raw.to_jsonb(), *given);
 
-    InputRow input = {make_null_row(table_.width()), given, deletes};
-    if (deletes)
-        *given = used_by_delete(*given, layout != nullptr);
+    InputRow input = {make_null_row(table_.width()), given,
+                      delete_marks_ != nullptr && delete_marks_->mark_delete(extras_)};
+    if (input.deletes)
+        *given = used_by_delete(*given);
     if (wanted != nullptr)
         *given = *given & *wanted;
 
@@ -123,22 +113,30 @@ InputRow RowReader::read(const RawRow& raw, int& failed_column, const ColumnSet*
     with_error_context(show_column, [&] {
         for (int column : *given) {
             failed_column = column;
-            if (request_.text_keys.has(column))
-                layout != nullptr
-                    ? refuse_container_as_key(table_.column_name(column), fields_[column].typed,
-                                              layout->source_types[column])
-                    : refuse_container_as_key(table_.column_name(column), fields_[column].json);
-            input.row[column] = layout != nullptr
-                                    ? (*layout->conversions[column])(fields_[column].typed)
-                                    : json_conversion(column)(fields_[column].json);
+            input.row[column] = convert(column);
         }
     });
     failed_column = no_column;
     return input;
 }
 
+inline NullableDatum RowReader::convert(int column) {
+    FieldValue& field = fields_[column];
+    if (!formats_.empty() && formats_[column] != nullptr)
+        field = decode(*formats_[column], table_.columns[column], field.to_json());
+
+    FieldConversion*& conversion = conversions_[column];
+    if (conversion == nullptr)
+        conversion = in_context(context_, [&] {
+            return make<FieldConversion>(table_.column_name(column),
+                                         request_.rules[column].input_type,
+                                         request_.text_keys.has(column));
+        });
+    return (*conversion)(field);
+}
+
 // A change stream often fills the other fields of a delete with nulls that no column would take.
-ColumnSet RowReader::used_by_delete(const ColumnSet& given, bool is_typed) const {
+ColumnSet RowReader::used_by_delete(const ColumnSet& given) const {
     ColumnSet used = request_.version_columns | request_.following_changes;
     for (const Key& key : request_.keys())
         used |= key.reach;
@@ -148,10 +146,8 @@ ColumnSet RowReader::used_by_delete(const ColumnSet& given, bool is_typed) const
     if (request_.inserts_deletes())
         for (int column : given) {
             const Column& described = table_.columns[column];
-            bool is_null =
-                is_typed ? fields_[column].typed.isnull : fields_[column].json.type == jbvNull;
-            if (!is_null || (described.type == described.base.type &&
-                             !request_.inserted_over_default.has(column)))
+            if (!fields_[column].is_null() || (described.type == described.base.type &&
+                                               !request_.inserted_over_default.has(column)))
                 used.add(column);
         }
     used = (used & given) - table_.generated;
@@ -159,38 +155,55 @@ ColumnSet RowReader::used_by_delete(const ColumnSet& given, bool is_typed) const
                                           : used;
 }
 
-bool RowReader::find_json_fields(const JsonbValue& object, ColumnSet& given) {
-    if (json_object(object) == nullptr)
-        report_not_an_object(object, options_);
-
-    int marks = 0;
-    for_each_member(json_object(object), [&](std::string_view name, const JsonbValue& value) {
-        auto [column, marker] = map_.resolve(name, "data");
-        if (marker != FieldMap::no_marker)
-            marks += map_.marks_delete(marker, value);
-        if (column == no_column || (options_.skip_nulls && value.type == jbvNull))
-            return;
-        add_once(table_, given, column);
-        fields_[column].json = value;
-    });
-    return marks > 0 && marks >= map_.marker_count();
+inline void RowReader::take(FieldMap::Meaning meaning, const FieldValue& value, ColumnSet& given) {
+    if (meaning.extra != FieldMap::no_extra) {
+        if (!extras_[meaning.extra].is_missing())
+            report_second_value(map_.extras()[meaning.extra]);
+        extras_[meaning.extra] = value;
+    }
+    if (meaning.column == no_column || (options_.skip_nulls && value.is_null()) ||
+        (meaning.yields_to_path && has_members(value.to_json())))
+        return;
+    if (given.has(meaning.column))
+        report_second_value(table_, meaning.column);
+    given.add(meaning.column);
+    fields_[meaning.column] = value;
 }
 
-bool RowReader::find_tuple_fields(const RawRow::Tuple& tuple, const TupleLayout& layout,
-                                  ColumnSet& given) {
+void RowReader::take_path(const FieldMap::Path& path, const JsonbValue& outer, ColumnSet& given) {
+    if (path.outer_is_column && !has_members(outer))
+        return;
+    if (FieldValue value = follow_path(path.name, outer); !value.is_missing())
+        take(path.meaning, value, given);
+}
+
+void RowReader::find_json_fields(const JsonbValue& row, ColumnSet& given) {
+    JsonbContainer* object = json_object(row);
+    if (object == nullptr)
+        report_not_an_object(row, options_);
+
+    for_each_member(object, [&](std::string_view name, const JsonbValue& value) {
+        take(map_.resolve(name, "data"), FieldValue::of(value), given);
+    });
+    for (const FieldMap::Path& path : map_.paths())
+        if (JsonbValue outer = {};
+            !find_member(object, path.name, &outer) && find_member(object, path.outer, &outer))
+            take_path(path, outer, given);
+}
+
+void RowReader::find_tuple_fields(const RawRow::Tuple& tuple, ColumnSet& given) {
+    const TupleLayout& layout = layout_of(tuple.type, "data");
     Row values = deform_tuple(tuple.type, tuple.data);
-    int marks = 0;
-    for (size_t field = 0; field < values.size(); field++) {
-        auto [column, marker] = layout.meanings[field];
-        if (marker != FieldMap::no_marker)
-            marks += map_.marks_delete(marker, layout.markers[marker]->read(values[field]));
-        if (column == no_column || (options_.skip_nulls && values[field].isnull))
+    for (const TupleLayout::Field& field : layout.fields) {
+        FieldValue value = FieldValue::of(values[field.number], field.type);
+        take(field.meaning, value, given);
+        if (field.paths.empty())
             continue;
-        given.add(column);
-        fields_[column].typed = values[field];
+        JsonbValue outer = value.to_json();
+        for (const FieldMap::Path* path : field.paths)
+            take_path(*path, outer, given);
     }
     pfree(values.data());
-    return marks > 0 && marks >= map_.marker_count();
 }
 
 const RowReader::TupleLayout& RowReader::layout_of(TupleDesc type, const char* where) {
@@ -204,51 +217,40 @@ const RowReader::TupleLayout& RowReader::layout_of(TupleDesc type, const char* w
 const RowReader::TupleLayout* RowReader::make_layout(TupleDesc type, const char* where) const {
     // With unknown_fields, a row of nothing but f1, f2 and so on would pass for an empty one.
     if (!options_.is_positional() && type->natts > 0 &&
-        strcmp(NameStr(TupleDescAttr(type, 0)->attname), "f1") == 0 && !map_.is_column("f1"))
-        ereport(
-            ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-            errmsg("the fields of the record have no names"),
-            errdetail("Fields go to columns by name, and ROW(...) calls them f1, f2 and so on."),
-            errhint("Pass a row of a subquery: (SELECT q FROM (SELECT 1 AS id, 'x' AS name) "
-                    "q)."));
+        strcmp(NameStr(TupleDescAttr(type, 0)->attname), "f1") == 0 &&
+        map_.column_of("f1") == no_column)
+        report_unnamed_fields();
 
-    auto* layout = make<TupleLayout>(
-        type, make_array<FieldMap::Meaning>(type->natts), make_array<Conversion*>(table_.width()),
-        make_array<Oid>(table_.width()), make_array<MarkerField*>(map_.marker_count()));
-    ColumnSet columns;
-    for (int field = 0; field < type->natts; field++) {
-        Form_pg_attribute attribute = TupleDescAttr(type, field);
+    auto* layout = make<TupleLayout>(type);
+    layout->fields.reserve(type->natts);
+    for (int number = 0; number < type->natts; number++) {
+        Form_pg_attribute attribute = TupleDescAttr(type, number);
         if (attribute->attisdropped)
             continue;
-        const char* name = NameStr(attribute->attname);
-        SqlType source = {attribute->atttypid, attribute->atttypmod};
-        auto [column, marker] = layout->meanings[field] = map_.resolve(name, where);
+        std::string_view name = NameStr(attribute->attname);
+        FieldMap::Meaning meaning = map_.resolve(name, where);
+        if (meaning.column != no_column) {
+            if (layout->columns.has(meaning.column))
+                report_second_value(table_, meaning.column);
+            layout->columns.add(meaning.column);
+        }
+        if (meaning.extra != FieldMap::no_extra)
+            for (const TupleLayout::Field& earlier : layout->fields)
+                if (earlier.meaning.extra == meaning.extra)
+                    report_second_value(map_.extras()[meaning.extra]);
+        layout->fields.push_back(
+            {number, name, {attribute->atttypid, attribute->atttypmod}, meaning});
+    }
 
-        if (marker != FieldMap::no_marker) {
-            if (layout->markers[marker] != nullptr)
-                ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
-                        errmsg("two fields stand for \"%s\" in delete_when", name),
-                        errhint("Leave one of them out, or rename it."));
-            layout->markers[marker] = make<MarkerField>(name, source);
-        }
-        if (column != no_column) {
-            add_once(table_, columns, column);
-            layout->source_types[column] = source.type;
-            layout->conversions[column] = make<Conversion>(table_.column_name(column), source,
-                                                           request_.rules[column].input_type);
-        }
+    for (const FieldMap::Path& path : map_.paths()) {
+        TupleLayout::Field* outer = layout->find(path.outer);
+        if (outer == nullptr || layout->find(path.name) != nullptr)
+            continue;
+        outer->paths.push_back(&path);
+        if (path.meaning.column != no_column)
+            layout->columns.add(path.meaning.column);
     }
     return layout;
-}
-
-JsonConversion& RowReader::json_conversion(int column) {
-    JsonConversion*& conversion = json_conversions_[column];
-    if (conversion == nullptr)
-        conversion = in_context(context_, [&] {
-            return make<JsonConversion>(table_.column_name(column),
-                                        request_.rules[column].input_type);
-        });
-    return *conversion;
 }
 
 bool is_reading_fault(const ErrorData& error, int failed_column) {

@@ -1,17 +1,18 @@
 // Makes a typed row for the table out of a raw one.
 #pragma once
 
-#include "input/conversion.h"
-#include "input/field_map.h"
-#include "input/json_conversion.h"
+#include "input/delete_marks.h"
+#include "input/formats.h"
 #include "input/raw_row.h"
 
 namespace article_upsert {
 
-// Lasts for one call.
+// A reader lasts for one call.
 class RowReader {
 public:
-    RowReader(const Request& request, const Options& options);
+    // The "extras" are fields or paths that the caller wants to see, besides the columns.
+    RowReader(const Request& request, const Options& options,
+              std::span<const ExtraField> extras = {});
 
     // Raises the errors that every row of this type would have. "where" is for their details.
     void check_type(TupleDesc type, const char* where);
@@ -21,33 +22,36 @@ public:
     // If there are "wanted" columns, the fields of the others are dropped.
     InputRow read(const RawRow& raw, int& failed_column, const ColumnSet* wanted = nullptr);
 
+    // Returns the place in which each read leaves one of the extras, as the input gave it. Neither
+    // skip_nulls nor a format applies there. A FieldConversion gives the value a type.
+    const FieldValue& extra(std::string_view name) const { return extras_[map_.find_extra(name)]; }
+
 private:
-    // How the tuples of one type are read.
-    class MarkerField;
     struct TupleLayout;
 
-    // A field that has a column, before its value is converted.
-    union FieldValue {
-        JsonbValue json;
-        NullableDatum typed;
-    };
+    std::span<const ExtraField> with_delete_marks(std::span<const ExtraField> extras) const;
 
-    // These fill fields_ and "given", and return whether the input deletes.
-    bool find_json_fields(const JsonbValue& object, ColumnSet& given);
-    bool find_tuple_fields(const RawRow::Tuple& tuple, const TupleLayout& layout, ColumnSet& given);
+    // These fill fields_, extras_ and "given".
+    void find_json_fields(const JsonbValue& row, ColumnSet& given);
+    void find_tuple_fields(const RawRow::Tuple& tuple, ColumnSet& given);
+    void take_path(const FieldMap::Path& path, const JsonbValue& outer, ColumnSet& given);
+    void take(FieldMap::Meaning meaning, const FieldValue& value, ColumnSet& given);
 
     const TupleLayout& layout_of(TupleDesc type, const char* where);
     const TupleLayout* make_layout(TupleDesc type, const char* where) const;
-    JsonConversion& json_conversion(int column);
-    ColumnSet used_by_delete(const ColumnSet& given, bool is_typed) const;
+    ColumnSet used_by_delete(const ColumnSet& given) const;
+    NullableDatum convert(int column);
 
     MemoryContext context_ = CurrentMemoryContext;
     const Request& request_;
     const Table& table_;
     const Options& options_;
+    DeleteMarks* delete_marks_; // NULL without the option
     FieldMap map_;
-    std::span<FieldValue> fields_;                // of the row in hand, by column
-    std::span<JsonConversion*> json_conversions_; // by column, made on first use
+    std::span<FieldValue> fields_;            // of the row in hand, by column
+    std::span<FieldValue> extras_;            // of the row in hand, as in FieldMap::extras
+    std::span<const Format*> formats_;        // by column; empty without the option
+    std::span<FieldConversion*> conversions_; // by column, made on first use
     Vector<const TupleLayout*> layouts_;
 };
 

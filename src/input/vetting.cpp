@@ -112,9 +112,10 @@ bool is_compact_date(char* number, const TypeShape& target) {
             errmsg("column \"%s\" cannot take a number as a date or time", column),
             target.kind == TypeShape::time
                 ? errhint("Send a string such as \"12:30:00\".")
-                : errhint("Send a string such as \"2026-01-31T12:00:00Z\". In SQL, convert Unix "
-                          "time with to_timestamp(seconds) or to_timestamp(milliseconds / "
-                          "1000.0)."));
+                : errhint("Send a string such as \"2026-01-31T12:00:00Z\". For Unix time, give "
+                          "upsert the option \"formats\": {\"%s\": \"unix_seconds\"}, or "
+                          "\"unix_millis\". Elsewhere, convert it with to_timestamp.",
+                          column));
 }
 
 // "is_number" says that the caller sent the text as a number, or as an array of numbers.
@@ -236,12 +237,6 @@ void refuse_as_bytes(const char* column, Oid source) {
             errmsg("column \"%s\" cannot take a value of type %s as bytea", column,
                    format_type_be(source)),
             errhint(R"(Send bytea, or text in hex such as '\x0102'.)"));
-}
-
-void refuse_as_key(const char* column, const char* what) {
-    ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-            errmsg("column \"%s\" cannot take %s as the text of a key", column, what),
-            errhint("Send the one value inside it that identifies the row."));
 }
 
 bool is_decimal(char* text) {

@@ -24,9 +24,6 @@ void refuse_fractions(const char* column, Datum value, const TypeShape& source);
 // Raises the error for a value that is neither binary nor a string.
 [[noreturn]] void refuse_as_bytes(const char* column, Oid source);
 
-// Raises the error for a list or an object, whose text would be the key of a new row.
-[[noreturn]] void refuse_as_key(const char* column, const char* what);
-
 // Whether the text is one decimal number without an exponent, such as " -12.50".
 bool is_decimal(char* text);
 

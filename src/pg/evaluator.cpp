@@ -25,7 +25,14 @@ ExprState* Evaluator::compile(Expr* expression) {
     return state;
 }
 
-NullableDatum Evaluator::evaluate(Expr* expression, Row row) {
+NullableDatum Evaluator::apply(Expr* expression, Oid type, std::initializer_list<Datum> arguments) {
+    ParamListInfo parameters = makeParamList(static_cast<int>(arguments.size()));
+    for (ParamExternData* next = parameters->params; Datum argument : arguments)
+        *next++ = {argument, false, 0, type};
+    return run(expression, {}, parameters);
+}
+
+NullableDatum Evaluator::run(Expr* expression, Row row, ParamListInfo parameters) {
     // After an error, a function's state may refer to what the rollback has released.
     if (std::exchange(is_running_, true) || states_ == nullptr)
         start_afresh();
@@ -37,6 +44,7 @@ NullableDatum Evaluator::evaluate(Expr* expression, Row row) {
         slot->tts_isnull[i] = row[i].isnull;
     }
     ExecStoreVirtualTuple(slot);
+    inputs_->ecxt_param_list_info = parameters;
 
     NullableDatum result = null_value;
     result.value = ExecEvalExpr(state, inputs_, &result.isnull);

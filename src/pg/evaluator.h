@@ -12,7 +12,10 @@ public:
     explicit Evaluator(TupleDesc row_type) : row_type_(row_type) {}
 
     // The result is in the current memory context. The row may be empty if no column is read.
-    NullableDatum evaluate(Expr* expression, Row row = {});
+    NullableDatum evaluate(Expr* expression, Row row = {}) { return run(expression, row, nullptr); }
+
+    // The same for an expression that reads parameters, which have the given type, and no column.
+    NullableDatum apply(Expr* expression, Oid type, std::initializer_list<Datum> arguments);
 
 private:
     struct Compiled {
@@ -22,6 +25,7 @@ private:
 
     void start_afresh();
     ExprState* compile(Expr* expression);
+    NullableDatum run(Expr* expression, Row row, ParamListInfo parameters);
 
     MemoryContext context_ = CurrentMemoryContext;
     TupleDesc row_type_;

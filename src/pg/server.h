@@ -159,6 +159,14 @@ inline AclResult check_schema_usage(Oid schema) {
 #endif
 }
 
+inline AclResult check_function_execution(Oid function) {
+#if PG_VERSION_NUM >= 160000
+    return object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE);
+#else
+    return pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE);
+#endif
+}
+
 inline bool any_child_expression(Node* node, bool (*test)(Node*, void*), void* argument) {
 #if PG_VERSION_NUM >= 160000
     return expression_tree_walker(node, test, argument);

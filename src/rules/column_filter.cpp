@@ -13,6 +13,12 @@ void ColumnFilter::require(const Table& table, int column, std::span<const Nulla
     columns_.add(column);
 }
 
+void ColumnFilter::exclude(const ColumnFilter* other) {
+    Assert(excluded_ == nullptr);
+    excluded_ = other;
+    columns_ |= other->columns_;
+}
+
 bool ColumnFilter::Requirement::is_equal(NullableDatum a, NullableDatum b) const {
     if (a.isnull || b.isnull || equality == nullptr)
         return described->storage.same_image(a, b);
@@ -27,7 +33,7 @@ bool ColumnFilter::passes(Row row) const {
             }))
             return false;
     }
-    return true;
+    return excluded_ == nullptr || !excluded_->passes(row);
 }
 
 } // namespace article_upsert

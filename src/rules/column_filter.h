@@ -10,6 +10,9 @@ public:
     // The values are of the column's base type. A NULL among them stands for IS NULL.
     void require(const Table& table, int column, std::span<const NullableDatum> values);
 
+    // Rows that pass the other filter no longer pass this one.
+    void exclude(const ColumnFilter* other);
+
     const ColumnSet& columns() const { return columns_; }
 
     bool passes(Row row) const;
@@ -25,6 +28,7 @@ private:
     };
 
     Vector<Requirement> requirements_;
+    const ColumnFilter* excluded_ = nullptr;
     ColumnSet columns_;
 };
 

@@ -6,6 +6,7 @@
 #include "rules/json_merge.h"
 #include "rules/lists.h"
 #include "rules/match.h"
+#include "rules/rule_function.h"
 
 namespace article_upsert {
 namespace {
@@ -335,6 +336,22 @@ constexpr RuleKind revision_rule = {
     .on_update = next_revision,
 };
 
+// A user's function, which has no name among the others.
+
+NullableDatum apply_function(const RuleCall& call) {
+    NullableDatum stored = call.stored();
+    if (stored.isnull || call.input.isnull)
+        return stored.isnull ? call.input : stored;
+    return call.evaluator.apply(call.rule.expression, call.rule.input_type.type,
+                                {stored.value, call.input.value});
+}
+
+constexpr RuleKind function_rule = {
+    .name = "function",
+    .traits = add_rule.traits,
+    .on_update = apply_function,
+};
+
 constexpr std::array kinds = {
     &replace_rule, &insert_only_rule, &set_once_rule, &merge_rule,  &merge_shallow_rule,
     &touch_rule,   &add_rule,         &greatest_rule, &least_rule,  &append_rule,
@@ -352,6 +369,10 @@ std::span<const RuleKind* const> rule_kinds() {
     return kinds;
 }
 
+const RuleKind& function_rule_kind() {
+    return function_rule;
+}
+
 const RuleKind* find_rule_kind(std::string_view name) {
     for (const RuleKind* kind : kinds)
         if (name == kind->name)
@@ -359,7 +380,8 @@ const RuleKind* find_rule_kind(std::string_view name) {
     return nullptr;
 }
 
-ColumnRule bind_rule(const Table& table, int column, const RuleKind& kind) {
+ColumnRule bind_rule(const Table& table, int column, ChosenRule chosen) {
+    const RuleKind& kind = *chosen.kind;
     const Column& described = table.columns[column];
     ColumnRule rule = {
         .kind = &kind,
@@ -369,6 +391,10 @@ ColumnRule bind_rule(const Table& table, int column, const RuleKind& kind) {
     };
     if (kind.bind != nullptr)
         kind.bind(table, rule);
+    if (chosen.function != nullptr) {
+        rule.function = choose_rule_function(table, column, *chosen.function);
+        rule.expression = rule_function_call(described, rule.function);
+    }
     return rule;
 }
 

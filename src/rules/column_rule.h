@@ -6,6 +6,7 @@
 
 namespace article_upsert {
 
+struct FunctionChoice;
 struct Match;
 struct RuleKind;
 
@@ -65,12 +66,19 @@ struct RuleKind {
 // The first is "replace", the rule of a column for which none is chosen.
 std::span<const RuleKind* const> rule_kinds();
 
-// NULL if there is none of that name.
+// Returns NULL if no rule has that name.
 const RuleKind* find_rule_kind(std::string_view name);
 
-ColumnRule bind_rule(const Table& table, int column, const RuleKind& kind);
+const RuleKind& function_rule_kind();
 
-// now() as a value of the column, or NULL if its type cannot hold a time.
+struct ChosenRule {
+    const RuleKind* kind;
+    const FunctionChoice* function = nullptr; // if the kind is function_rule_kind()
+};
+
+ColumnRule bind_rule(const Table& table, int column, ChosenRule chosen);
+
+// Returns now() as a value of the column, or NULL if its type cannot hold a time.
 Expr* now_for_column(const Table& table, int column);
 
 } // namespace article_upsert

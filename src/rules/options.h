@@ -79,9 +79,25 @@ struct WithinOption {
     Names columns = {};
 };
 
+// At most one is given: a field that marks a delete with any value, or fields with their values.
+struct DeleteOption {
+    const char* field = nullptr;
+    JsonbContainer* values = nullptr;
+
+    bool is_given() const { return field != nullptr || values != nullptr; }
+};
+
+// A name is looked up in each call, since the search path and the functions can change. A Request
+// depends on what it finds.
+struct FunctionChoice {
+    const char* name;
+    std::span<const Oid> candidates; // the visible functions of that name with two arguments
+};
+
 struct RuleChoice {
     const char* column;
-    const char* rule;
+    const char* rule; // NULL if a function is the rule
+    const FunctionChoice* function = nullptr;
 };
 
 // The options that a Request is resolved from. Calls that agree in them share one.
@@ -100,11 +116,13 @@ struct RequestOptions {
     bool is_positional() const { return (function & with_positional_options) != 0; }
 };
 
-// With those that each call applies for itself. An object is NULL unless the option is given.
+// These add the options that each call applies for itself. An object is NULL unless it is given.
 struct Options : RequestOptions {
     JsonbContainer* only_if = nullptr;
-    JsonbContainer* delete_when = nullptr;
+    JsonbContainer* unless = nullptr;
+    DeleteOption delete_when = {};
     JsonbContainer* rename = nullptr;
+    JsonbContainer* formats = nullptr;
     UnknownFields unknown_fields = UnknownFields::error;
     bool skip_nulls = false;
     RowLimit max_rejects = {0};

@@ -13,9 +13,11 @@ bool is_star(const char* name) {
     return strcmp(name, star) == 0;
 }
 
-const RuleKind& require_rule_kind(const RuleChoice& choice) {
+ChosenRule require_rule(const RuleChoice& choice) {
+    if (choice.function != nullptr)
+        return {&function_rule_kind(), choice.function};
     if (const RuleKind* kind = find_rule_kind(choice.rule))
-        return *kind;
+        return {kind};
 
     Vector<const char*> names;
     for (const RuleKind* kind : rule_kinds())
@@ -31,7 +33,7 @@ public:
     RuleResolver(Request& request, const RequestOptions& options)
         : request_(request), table_(request.table), options_(options),
           roles_(make_array<const char*>(table_.width())),
-          kinds_(make_array(table_.width(), rule_kinds().front())) {
+          chosen_(make_array(table_.width(), ChosenRule{rule_kinds().front()})) {
         for (const Key& key : request.keys()) {
             key_values_ |= key.sources;
             read_by_keys_ |= key.reach;
@@ -43,26 +45,27 @@ public:
     }
 
     void resolve() {
-        const RuleKind* rest = nullptr;
+        std::optional<ChosenRule> rest;
         for (const RuleChoice& choice : options_.columns) {
-            const RuleKind& kind = require_rule_kind(choice);
-            if (is_star(choice.column) && (!options_.is_positional() || kind.has(never_updates)))
-                rest = &kind;
+            ChosenRule rule = require_rule(choice);
+            if (is_star(choice.column) &&
+                (!options_.is_positional() || rule.kind->has(never_updates)))
+                rest = rule;
             else
-                choose_rule(choice.column, kind);
+                choose_rule(choice.column, rule);
         }
         resolve_version();
         if (options_.soft_delete != nullptr)
             resolve_soft_delete(claim(options_.soft_delete, "soft_delete"));
 
-        if (rest != nullptr && options_.is_positional())
+        if (rest && options_.is_positional())
             keep_every_column();
-        else if (rest != nullptr)
+        else if (rest)
             choose_rule_for_rest(*rest);
 
         request_.rules = make_array<ColumnRule>(table_.width());
         for (int column : table_.live)
-            add_rule(column, *kinds_[column]);
+            add_rule(column, chosen_[column]);
         request_.not_as_given |= request_.kept;
     }
 
@@ -87,7 +90,8 @@ private:
                 errhint("Take it out of one of them."));
     }
 
-    void choose_rule(const char* name, const RuleKind& kind) {
+    void choose_rule(const char* name, ChosenRule rule) {
+        const RuleKind& kind = *rule.kind;
         if (kind.has(drops_field) && find_column(table_, name) == no_column) {
             request_.ignored_fields.push_back(pstrdup(name));
             return;
@@ -100,7 +104,7 @@ private:
         }
 
         int column = claim(name, kind.name, where);
-        kinds_[column] = &kind;
+        chosen_[column] = rule;
         if (kind.has(drops_field) || kind.on_update != nullptr)
             forbid(column, selecting_, "scope or within");
         if (kind.has(not_in_key_values)) {
@@ -110,7 +114,8 @@ private:
     }
 
     // The columns that identify a row get the rule only if they could still do so.
-    void choose_rule_for_rest(const RuleKind& kind) {
+    void choose_rule_for_rest(ChosenRule rule) {
+        const RuleKind& kind = *rule.kind;
         ColumnSet rest = table_.live - table_.generated - replaced_;
         if (kind.has(not_in_key_values) || kind.has(inserts_over_default))
             rest = rest - request_.identifying;
@@ -118,14 +123,15 @@ private:
             rest = table_.live - replaced_ - read_by_keys_;
         for (int column : rest - selecting_)
             if (roles_[column] == nullptr)
-                kinds_[column] = &kind;
+                chosen_[column] = rule;
         request_.ignores_other_fields = kind.has(drops_field);
     }
 
     // insert_only => '{*}' means all columns, and not the rest: other rules then apply to inserts.
     void keep_every_column() {
         for (int column : table_.live)
-            if (kinds_[column]->check_stored != nullptr || request_.version_columns.has(column))
+            if (chosen_[column].kind->check_stored != nullptr ||
+                request_.version_columns.has(column))
                 contradiction(column, "insert_only", roles_[column]);
         request_.kept = table_.live;
     }
@@ -186,9 +192,12 @@ private:
                     errhint("With \"version\", also pass \"ties\": \"stale\"."));
     }
 
-    void add_rule(int column, const RuleKind& kind) {
+    void add_rule(int column, ChosenRule rule) {
+        const RuleKind& kind = *rule.kind;
         require_repeatable(column, kind);
-        request_.rules[column] = bind_rule(table_, column, kind);
+        request_.rules[column] = bind_rule(table_, column, rule);
+        if (rule.function != nullptr)
+            request_.functions.push_back(request_.rules[column].function);
 
         auto note = [&](ColumnSet& set, bool belongs) {
             if (belongs)
@@ -206,8 +215,8 @@ private:
     Request& request_;
     const Table& table_;
     const RequestOptions& options_;
-    std::span<const char*> roles_;     // by column: the rule or option that has claimed it
-    std::span<const RuleKind*> kinds_; // by column
+    std::span<const char*> roles_; // by column: the rule or option that has claimed it
+    std::span<ChosenRule> chosen_; // by column
     ColumnSet replaced_;
     ColumnSet key_values_;
     ColumnSet read_by_keys_;

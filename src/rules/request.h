@@ -43,6 +43,7 @@ struct Request {
     const SyncKeys* sync = nullptr;
 
     std::span<ColumnRule> rules = {}; // by column
+    Vector<Oid> functions = {};       // the users' functions among those rules
     Vector<VersionColumn> version = {};
     bool ties_are_stale = false;
     bool inserts = true;

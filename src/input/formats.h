@@ -1,0 +1,17 @@
+// The option "formats", which says how the input for a column is written.
+#pragma once
+
+#include "input/field_value.h"
+
+namespace article_upsert {
+
+struct Format;
+
+// Returns the format of each column, which is NULL for most. Refuses an unknown format, and one
+// that does not fit its column.
+std::span<const Format*> read_formats(const Table& table, JsonbContainer* option);
+
+// Returns what the value stands for, ready to be converted to the column's type.
+FieldValue decode(const Format& format, const Column& column, const JsonbValue& value);
+
+} // namespace article_upsert

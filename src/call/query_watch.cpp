@@ -60,6 +60,15 @@ void QueryWatch::during(FunctionRef<void()> body) {
     PG_END_TRY();
 }
 
+void QueryWatch::stopping_cascades(FunctionRef<void()> stop, FunctionRef<void()> body) {
+    stop_cascade_ = &stop;
+    PG_TRY();
+    { body(); }
+    PG_FINALLY();
+    { stop_cascade_ = nullptr; }
+    PG_END_TRY();
+}
+
 bool QueryWatch::require_no_writes_since(uint64 write_count) {
     order_matters_ |= write_count_ != write_count;
     return write_count_ == write_count;
@@ -200,6 +209,8 @@ void QueryWatch::note_finished_write(const QueryDesc& query) {
 void QueryWatch::note_cascade(const QueryDesc& query) {
     if (query.operation == CMD_DELETE) {
         other_writes.cascaded_deletes += query.estate->es_processed;
+        if (stop_cascade_ != nullptr && query.estate->es_processed > 0)
+            (*stop_cascade_)();
         return;
     }
     other_writes.cascaded_updates += query.estate->es_processed;

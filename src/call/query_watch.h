@@ -34,6 +34,9 @@ public:
     // Watches all that body runs. Watches nest, as a trigger may start a batch of its own.
     void during(FunctionRef<void()> body);
 
+    // Runs body, and calls stop as soon as a foreign key has deleted from the table.
+    void stopping_cascades(FunctionRef<void()> stop, FunctionRef<void()> body);
+
     // Once true it stays so, even if the queries that showed it are rolled back.
     bool order_matters() const { return order_matters_; }
 
@@ -73,6 +76,7 @@ private:
     const Call& call_;
     Oid target_root_;
     QueryWatch* outer_ = nullptr;
+    const FunctionRef<void()>* stop_cascade_ = nullptr;
     Vector<TableUse> uses_;
     uint64 user_query_count_ = 0;
     uint64 write_count_ = 0;

@@ -94,6 +94,8 @@ std::span<Spool::Record> Spool::read_next(ByteOffset& offset) {
 void Spool::close() {
     if (file_ != nullptr)
         BufFileClose(std::exchange(file_, nullptr));
+    if (tail_.data != nullptr)
+        pfree(std::exchange(tail_.data, nullptr));
 }
 
 } // namespace article_upsert

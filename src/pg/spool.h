@@ -20,7 +20,13 @@ public:
 
     // It belongs to the current memory context and resource owner, so it outlives the rollback of
     // a subtransaction that was begun later.
-    explicit Spool(size_t memory_limit) : memory_limit_(memory_limit) {}
+    explicit Spool(size_t memory_limit = memory_budget(4))
+        : memory_limit_(std::min<size_t>(memory_limit, MaxAllocSize / 4)) {}
+
+    // Returns whether one more record of this size would leave all of them in memory.
+    bool has_room_for(size_t size) const { return end() + space_for(size) < memory_limit_; }
+
+    ByteOffset end() const { return file_end_ + tail_.len; }
 
     ByteOffset append(std::string_view record);
 
@@ -36,7 +42,6 @@ private:
 
     static size_t space_for(Length length) { return sizeof length + MAXALIGN(length); }
 
-    ByteOffset end() const { return file_end_ + tail_.len; }
     void flush();
     void seek(ByteOffset offset);
     std::span<char> bytes_at(ByteOffset offset, size_t size);

@@ -7,14 +7,16 @@ namespace article_upsert {
 
 class Buckets {
 public:
-    // Of a record.
+    // It says where a record is.
     using Location = int64;
 
     static constexpr int max_count = 64;
-    static constexpr size_t memory_limit = size_t{4} * 1024 * 1024; // of all together
 
-    // The count is a power of 2.
-    explicit Buckets(int count) {
+    // A feed of up to this size stays in memory as one bucket, which halves the time of its sync.
+    static size_t max_bucket_bytes() { return memory_budget(40); }
+
+    // The count is a power of 2. The memory is for all buckets together.
+    Buckets(int count, size_t memory_limit) {
         spools_.reserve(count);
         for (int bucket = 0; bucket < count; bucket++)
             spools_.emplace_back(memory_limit / count);

@@ -3,9 +3,6 @@
 namespace article_upsert {
 namespace {
 
-// The inputs of a bucket that do not fit are left to the matching.
-constexpr Spool::ByteOffset max_bucket_bytes = int64{32} * 1024 * 1024;
-
 class BucketJoin {
 public:
     BucketJoin(SyncState& sync, Feed& feed, StoredRows& stored, PairHandler on_pair,
@@ -47,6 +44,8 @@ private:
             std::span<Spool::Record> records = inputs.read_next(offset);
             for (const Spool::Record& record : records) {
                 const auto& header = RecordReader(record.bytes).get<InputHeader>();
+                if (stored_.repeats().has(header.position))
+                    continue;
                 Buckets::Location location = Buckets::location_of(bucket, record);
                 if (has_room && !header.has_fault && feed_.is_alone(header.position))
                     candidates_.push_back({location, record.bytes});
@@ -56,7 +55,8 @@ private:
             return !records.empty();
         };
 
-        while (offset < max_bucket_bytes)
+        // The inputs that do not fit are left to the matching.
+        while (static_cast<size_t>(offset) < Buckets::max_bucket_bytes())
             if (!load_some(true))
                 return;
         sync_.repeat([&] { return load_some(false); });
@@ -135,6 +135,7 @@ private:
 
 Difference compare(SyncState& sync, Feed& feed, StoredRows& stored, PairHandler on_pair) {
     Difference left;
+    left.dropped_rows = stored.repeats().live_rows();
     int bucket = 0;
     sync.repeat([&] {
         BucketJoin(sync, feed, stored, on_pair, left).join(bucket);

@@ -16,10 +16,8 @@ struct Difference {
     int64 dropped_rows = 0; // but not those that are soft-deleted
 };
 
-// Is given each pair that is dropped, with the decision that left its row as it is.
-using PairHandler = FunctionRef<void(const Input&, const Decision&)>;
-
-// The same feed and rows always give the same result.
+// The same feed and rows always give the same result. The repeats are left out, and do not go to
+// on_pair.
 Difference compare(SyncState& sync, Feed& feed, StoredRows& stored, PairHandler on_pair);
 
 } // namespace article_upsert

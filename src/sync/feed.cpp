@@ -138,15 +138,15 @@ private:
             writer_.put_string(input.fault->message);
             writer_.put_string(input.fault->detail);
         }
-        bytes_ += writer_.record().size();
-        if (feed_.buckets_->count() == 1 && bytes_ > Buckets::memory_limit / 2)
+        if (feed_.is_in_memory() && !(*feed_.buckets_)[0].has_room_for(writer_.record().size()))
             divide_buckets();
         feed_.buckets_->append(header.hash, writer_.record());
     }
 
     void divide_buckets() {
         Buckets* one = feed_.buckets_;
-        feed_.buckets_ = in_context(context_, [] { return make<Buckets>(Buckets::max_count); });
+        feed_.buckets_ = in_context(
+            context_, [] { return make<Buckets>(Buckets::max_count, memory_budget(4)); });
         sync_.for_each_record((*one)[0], [&](std::span<char> record) {
             feed_.buckets_->append(RecordReader(record).get<InputHeader>().hash,
                                    {record.data(), record.size()});
@@ -208,7 +208,6 @@ private:
     std::span<const RawRow> fetched_; // and not yet read
     GrowingArray<Read> read_;         // and not yet added
     int failed_column_ = no_column;
-    size_t bytes_ = 0;
     GrowingArray<uint32> hashes_; // for each input, one of each key
     std::optional<KeySort> within_;
     Row last_within_;

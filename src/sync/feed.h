@@ -28,6 +28,7 @@ public:
     // The key by which the inputs are divided into buckets.
     int leading_key() const { return leading_key_; }
     Buckets& buckets() { return *buckets_; }
+    bool is_in_memory() const { return buckets_->count() == 1; }
 
     // Whether it is certain that no other input has any of its key values.
     bool is_alone(int64 position) const { return !may_share_key_[position - 1]; }
@@ -47,7 +48,7 @@ private:
     class Loader;
 
     SyncState& sync_;
-    Buckets* buckets_ = make<Buckets>(1);
+    Buckets* buckets_ = make<Buckets>(1, Buckets::max_bucket_bytes());
     int32 size_ = 0;
     int32 fault_count_ = 0;
     ColumnSet given_;
@@ -55,10 +56,10 @@ private:
     int leading_key_ = no_key;
     std::span<bool> may_share_key_;
 
-    Spool within_{Buckets::memory_limit};
+    Spool within_;
 
     // For the results of rejected inputs, if there can be any.
-    Spool raw_rows_{Buckets::memory_limit};
+    Spool raw_rows_;
     GrowingArray<Spool::ByteOffset> raw_offsets_;
 };
 

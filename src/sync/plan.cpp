@@ -65,7 +65,8 @@ const char* cycle_hint(const SyncState& sync, const Key& index, const ColumnSet&
 } // namespace
 
 SyncPlan::SyncPlan(SyncState& sync, Feed& feed, Report& report)
-    : sync_(sync), feed_(feed), report_(report), stored_(sync, feed, GetTransactionSnapshot()),
+    : sync_(sync), feed_(feed), report_(report),
+      stored_(sync, feed, GetTransactionSnapshot(), !report.shows({Action::unchanged})),
       difference_(compare(sync, feed, stored_,
                           [&](const Input& input, const Decision& decision) {
                               if (report.shows(decision))
@@ -225,10 +226,12 @@ SetMember* SyncPlan::load(int32 change, const Match* now) {
 }
 
 void SyncPlan::for_each_kept_row(KeptRowHandler visit) {
-    compare(sync_, feed_, stored_, [&](const Input& input, const Decision& decision) {
+    auto visit_pair = [&](const Input& input, const Decision& decision) {
         visit({input.position, decision.match, decision.row, input.keyed.input.given,
                input.keyed.search.used});
-    });
+    };
+    stored_.repeats().for_each(visit_pair);
+    compare(sync_, feed_, stored_, visit_pair);
 
     std::span<bool> is_visited = make_array(difference_.rows.size(), false);
     sync_.for_each_number(input_count(), "checking", [&](int32 change) {

@@ -199,7 +199,7 @@ private:
     GrowingArray<Version> versions_; // of the rows that are there now, in the order of is_before
 
     RecordWriter writer_;
-    Spool awaited_{Buckets::memory_limit};
+    Spool awaited_;
     GrowingArray<Spool::ByteOffset> offsets_; // by awaited row
     std::span<int32> found_;                  // by awaited row, the number of its version
 };

@@ -8,14 +8,19 @@ namespace {
 // A search through an index costs about as much as scanning so many rows.
 constexpr double scanned_rows_per_search = 8;
 
+// So few inputs search whatever the estimate of the table, which may be far out of date.
+constexpr int32 always_searching_inputs = 16384;
+
 constexpr int32 max_queued_searches = 4096;
 constexpr size_t max_queued_bytes = size_t{4} * 1024 * 1024;
 
 } // namespace
 
-StoredRows::StoredRows(SyncState& sync, Feed& feed, Snapshot snapshot)
+StoredRows::StoredRows(SyncState& sync, Feed& feed, Snapshot snapshot, bool drops_repeats)
     : sync_(sync), feed_(feed), columns_(sync.call.needed_for(feed.given())),
-      buckets_(feed.buckets().count()), leading_{.parts = sync.make_parts()} {
+      repeats_(sync, feed, drops_repeats),
+      buckets_(feed.buckets().count(), memory_budget(feed.is_in_memory() ? 16 : 4)),
+      leading_{.parts = sync.make_parts()} {
     auto read = [&] {
         snapshot_ = RegisterSnapshot(GetActiveSnapshot());
         has_useful_indexes() && !is_feed_most_of_table() ? search() : scan_scope();
@@ -48,7 +53,7 @@ bool StoredRows::has_useful_indexes() const {
 }
 
 bool StoredRows::is_feed_most_of_table() const {
-    if (feed_.buckets().count() == 1)
+    if (feed_.is_in_memory() && feed_.size() <= always_searching_inputs)
         return false;
     Relation relation = relation_open(sync_.table.oid, NoLock);
     double rows = relation->rd_rel->reltuples;
@@ -66,7 +71,10 @@ void StoredRows::scan_scope() {
                                .keys = search.used,
                                .null_parts = null_parts(sync_.request, search, search.used),
                                .read = columns_},
-                              {.key_parts = search.parts}, [&](const Fetched& row) { add(row); });
+                              {.key_parts = search.parts}, [&](const Fetched& row) {
+                                  if (found_ == nullptr || !is_found_again(row, HASH_FIND))
+                                      add(row);
+                              });
 }
 
 // Whether a row that this key matches has the input's values for "within".
@@ -100,13 +108,15 @@ void StoredRows::search() {
     for (int key : feed_.used_keys()) {
         if (by_within && feed_.fault_count() == 0 && is_covered_by_within(sync_.key(key)))
             continue;
-        for (int bucket = 0; bucket < inputs.count(); bucket++)
+        for (int bucket = 0; bucket < inputs.count() && !has_given_up_; bucket++)
             sync_.for_each_record(inputs[bucket], [&](std::span<char> record) {
                 if (SearchKeys search = feed_.unpack(record).keyed.search; search.used.has(key))
                     queue_search(key, search.parts);
             });
     }
     run_searches();
+    if (has_given_up_)
+        scan_scope();
     found_ = nullptr;
     MemoryContextDelete(context);
 }
@@ -133,19 +143,29 @@ void StoredRows::queue_search(int key, Row parts) {
 void StoredRows::run_searches() {
     if (queued_.empty())
         return;
-    auto operands = [&](size_t i) { return Operands{.key_parts = queued_[static_cast<int32>(i)]}; };
     auto add_once = [&](const Fetched& row) {
-        std::array<uint64, 2> place = {row.version.tableoid, row.version.ctid_number()};
-        bool is_known = false;
-        hash_search(found_, place.data(), HASH_ENTER, &is_known);
-        if (!is_known && sync_.scope.holds(row.columns))
+        if (!is_found_again(row, HASH_ENTER) && sync_.scope.holds(row.columns))
             add(row);
     };
-    in_context(queue_context_, [&] {
-        sync_.call.statements.run_set(queued_kind_, queued_.size(), operands, add_once);
-    });
+    auto run = [&](size_t first, size_t count) {
+        auto operands = [&](size_t i) {
+            return Operands{.key_parts = queued_[static_cast<int32>(first + i)]};
+        };
+        return sync_.call.statements.run_set(queued_kind_, count, operands, add_once);
+    };
+    has_given_up_ =
+        has_given_up_ || !in_context(queue_context_, [&] {
+            return sync_.searches.search(queued_kind_.keys.first(), queued_.size(), run);
+        });
     queued_.truncate(0);
     MemoryContextReset(queue_context_);
+}
+
+bool StoredRows::is_found_again(const Fetched& row, HASHACTION action) {
+    std::array<uint64, 2> place = {row.version.tableoid, row.version.ctid_number()};
+    bool is_known = false;
+    hash_search(found_, place.data(), action, &is_known);
+    return is_known;
 }
 
 void StoredRows::add(const Fetched& row) {
@@ -160,12 +180,14 @@ void StoredRows::add(const Fetched& row) {
         int key = feed_.leading_key();
         if (key != no_key && sync_.entry_of(key, row.columns, leading_.parts))
             header.hash = bucket_hash(sync_, leading_, key);
+        if (repeats_.take(header.hash, row))
+            return;
         writer_.begin();
         writer_.put(header);
         writer_.put_row(sync_.table, row.columns, columns_);
+        buckets_.append(header.hash, writer_.record());
     });
     MemoryContextReset(scratch_);
-    buckets_.append(header.hash, writer_.record());
     sync_.tally.report_stage(count_, "reading the table");
 }
 

@@ -2,8 +2,8 @@
 // leading key. Rows that no input can match and that cannot be deleted may be left out.
 #pragma once
 
-#include "sync/feed.h"
 #include "sync/record.h"
+#include "sync/repeats.h"
 
 namespace article_upsert {
 
@@ -16,7 +16,9 @@ struct RowHeader {
 class StoredRows {
 public:
     // Reads the table as the snapshot shows it, with all that this transaction has written.
-    StoredRows(SyncState& sync, Feed& feed, Snapshot snapshot);
+    StoredRows(SyncState& sync, Feed& feed, Snapshot snapshot, bool drops_repeats = false);
+
+    Repeats& repeats() { return repeats_; }
 
     Buckets& buckets() { return buckets_; }
     const ColumnSet& columns() const { return columns_; }
@@ -39,11 +41,13 @@ private:
     void search();
     void queue_search(int key, Row parts);
     void run_searches();
+    bool is_found_again(const Fetched& row, HASHACTION action);
     void add(const Fetched& row);
 
     SyncState& sync_;
     Feed& feed_;
     ColumnSet columns_;
+    Repeats repeats_;
     Buckets buckets_;
     Snapshot snapshot_ = nullptr;
     int64 count_ = 0;
@@ -55,7 +59,8 @@ private:
     StatementKind queued_kind_ = {Command::scan};
     GrowingArray<Row> queued_;
     MemoryContext queue_context_ = nullptr;
-    HTAB* found_ = nullptr; // several searches may find one row
+    HTAB* found_ = nullptr;     // several searches may find one row
+    bool has_given_up_ = false; // a scan has turned out to be cheaper
 };
 
 } // namespace article_upsert

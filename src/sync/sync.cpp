@@ -80,6 +80,7 @@ private:
         bool is_written = mode_ == Mode::careful && !plan.writes().empty()
                               ? write_carefully(plan, writer)
                               : writer.write(plan.writes()) && is_intact(plan, writer);
+        writer.close();
         stage_ = Stage::planning;
         return is_written;
     }

@@ -17,6 +17,11 @@ bool has_key(const SetMember& member) {
     return !member.matches->keys.empty();
 }
 
+// A policy can bar the use of a key's index, so that each search by that key is a scan.
+bool tries_ctid_first(const Call& call) {
+    return call.has_row_security && call.table.can.address_by_ctid;
+}
+
 // Whether the BEFORE triggers have left the row where its input's keys find it.
 bool has_planned_keys(SyncState& sync, const SetMember& member) {
     Row stored = member.decision.row;
@@ -87,11 +92,20 @@ std::optional<RowVersion> Writer::lock_rows() {
 
         SetMembers members = load_set(writes);
         writes = writes.subspan(members.size());
-        statements_.lock_by_key(filter(members, has_key),
-                                members.front()->decision.write == Write::delete_row
-                                    ? Command::lock_for_update
-                                    : Command::lock_no_key_update);
-        statements_.lock(filter(members, [](const SetMember& member) { return !has_key(member); }));
+        Command lock = members.front()->decision.write == Write::delete_row
+                           ? Command::lock_for_update
+                           : Command::lock_no_key_update;
+        statements_.lock(filter(members,
+                                [&](const SetMember& member) {
+                                    return !has_key(member) || tries_ctid_first(call_);
+                                }),
+                         lock);
+        statements_.lock_by_key(filter(members,
+                                       [](const SetMember& member) {
+                                           return has_key(member) &&
+                                                  member.locked_version != member.matches->version;
+                                       }),
+                                lock);
         for (const SetMember* member : members)
             if (!changed && member->locked_version != member->matches->version)
                 changed = member->matches->version;
@@ -134,8 +148,9 @@ void Writer::refuse_cascades(FunctionRef<void()> body) {
     if (sync_.table.referenced.empty())
         return body();
 
+    // A chain of rejected deletes would take quadratic time if each cascade ran to its end.
     OtherWrites before = sync_.watch.other_writes;
-    body();
+    sync_.watch.stopping_cascades([&] { report_cascade(sync_.table); }, body);
     const OtherWrites& after = sync_.watch.other_writes;
 
     bool deletes = after.cascaded_deletes != before.cascaded_deletes;
@@ -162,22 +177,15 @@ bool Writer::write_set(SetMembers members) {
 }
 
 bool Writer::write_unit(ScheduledWrites unit) {
-    MemoryContext context = CurrentMemoryContext;
-    Vector<ParkedRow> parked;
     bool is_written = true;
-
     auto write_next = [&] {
         int32 change = unit.front().change;
-        auto row = std::find_if(parked.begin(), parked.end(),
-                                [&](const ParkedRow& other) { return other.change == change; });
-        if (unit.front().parks) {
-            is_written = in_context(context, [&] { return park(change, parked); });
-        } else if (row != parked.end()) {
-            unpark(*row);
-            parked.erase(row);
-        } else {
+        if (unit.front().parks)
+            is_written = park(change);
+        else if (std::optional<ParkedRow> row = parked_.take(change))
+            unpark(change, *row);
+        else
             is_written = write_row(change);
-        }
         unit = unit.subspan(1);
         return is_written && !unit.empty();
     };
@@ -196,13 +204,19 @@ bool Writer::write_unit(ScheduledWrites unit) {
 // unchanged.
 Match* Writer::lock_again(const SearchKeys& address, const RowVersion& seen) {
     Match* now = nullptr;
-    call_.statements.run({.command = Command::lock_no_key_update,
-                          .keys = address.used,
-                          .null_parts = null_parts(sync_.request, address, address.used),
-                          .read = plan_.stored().columns(),
-                          .at_ctid = address.used.empty()},
-                         {.key_parts = address.parts, .version = &seen},
-                         [&](const Fetched& row) { add_match(now, row); });
+    auto lock = [&](bool at_ctid) {
+        call_.statements.run({.command = Command::lock_no_key_update,
+                              .keys = address.used,
+                              .null_parts = null_parts(sync_.request, address, address.used),
+                              .read = plan_.stored().columns(),
+                              .at_ctid = at_ctid},
+                             {.key_parts = address.parts, .version = &seen},
+                             [&](const Fetched& row) { add_match(now, row); });
+    };
+    if (address.used.empty() || tries_ctid_first(call_))
+        lock(true);
+    if (now == nullptr && !address.used.empty())
+        lock(false);
     return now;
 }
 
@@ -258,7 +272,9 @@ bool Writer::write_row(int32 change) {
     return true;
 }
 
-bool Writer::park(int32 change, Vector<ParkedRow>& parked) {
+bool Writer::park(int32 change) {
+    // An earlier attempt at this unit may have parked the row, and been rolled back.
+    parked_.take(change);
     bool has_gone = false;
     SetMember* member = lock_row(change, has_gone);
     if (member == nullptr)
@@ -285,13 +301,14 @@ bool Writer::park(int32 change, Vector<ParkedRow>& parked) {
     };
     with_error_context([] { hint_at_taken_spare_value(); }, write);
     if (version)
-        parked.push_back({change, member, {{}, *version, parking.row, nullptr}, columns});
+        parked_.add(change, {*member->matches, {{}, *version, parking.row, nullptr}, columns});
     return true;
 }
 
-void Writer::unpark(const ParkedRow& row) {
-    sync_.error_context.set(row.member->keyed().input.deletes ? 0 : row.member->input->position);
-    KeyedRow keyed = {row.member->keyed().input, plan_.address_of(row.now.row)};
+void Writer::unpark(int32 change, const ParkedRow& row) {
+    SetMember* member = plan_.load(change, &row.before);
+    sync_.error_context.set(member->keyed().input.deletes ? 0 : member->input->position);
+    KeyedRow keyed = {member->keyed().input, plan_.address_of(row.now.row)};
     // A trigger may have written to the row since it was parked.
     const Match* locked =
         sync_.watch.other_writes.any() ? lock_again(keyed.search, row.now.version) : &row.now;
@@ -300,7 +317,7 @@ void Writer::unpark(const ParkedRow& row) {
     Match now = *locked;
     now.keys = keyed.search.used;
 
-    Decision write = row.member->decision;
+    Decision write = member->decision;
     write.match = &now;
     write.written |= row.columns;
     carry_out(call_, keyed, write, read_after(call_, write.write));
@@ -311,8 +328,8 @@ void Writer::unpark(const ParkedRow& row) {
             errdetail("A trigger cancelled the update of the row that was parked."),
             error_table(sync_.table));
 
-    row.member->decision.row = write.row;
-    report(*row.member);
+    member->decision.row = write.row;
+    report(*member);
 }
 
 } // namespace article_upsert

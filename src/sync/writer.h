@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sync/plan.h"
+#include "sync/parked_rows.h"
 
 namespace article_upsert {
 
@@ -27,14 +28,9 @@ public:
     // Whether a BEFORE trigger may have put a row out of its input's reach, in a sync that deletes.
     bool may_have_changed_key() const { return may_have_changed_key_; }
 
-private:
-    struct ParkedRow {
-        int32 change;
-        SetMember* member;
-        Match now;
-        ColumnSet columns;
-    };
+    void close() { parked_.close(); }
 
+private:
     SetMembers load_set(ScheduledWrites writes);
     bool write_set(SetMembers members);
     bool write_unit(ScheduledWrites unit);
@@ -42,8 +38,8 @@ private:
     Match* lock_again(const SearchKeys& address, const RowVersion& seen);
     [[noreturn]] void report_taken_row() const;
     SetMember* lock_row(int32 change, bool& has_gone);
-    bool park(int32 change, Vector<ParkedRow>& parked);
-    void unpark(const ParkedRow& row);
+    bool park(int32 change);
+    void unpark(int32 change, const ParkedRow& row);
     void report(const SetMember& member);
     void refuse_cascades(FunctionRef<void()> body);
 
@@ -52,6 +48,7 @@ private:
     SyncPlan& plan_;
     Report& report_;
     SetStatements statements_;
+    ParkedRows parked_{sync_.table, plan_.stored().columns(), plan_.change_count()};
     bool has_locked_ = false;
     bool may_have_changed_key_ = false;
 };

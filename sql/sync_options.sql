@@ -55,7 +55,7 @@ SELECT FROM upsert_sync(NULL::t, '[]', '{id}', '{"dryrun": true}');
 \set VERBOSITY sqlstate
 -- upsert takes none of the options of a sync.
 SELECT FROM upsert(NULL::t, '[]', '{id}', '{"dry_run": true}');  -- 22023
-SELECT FROM upsert(NULL::t, '[]', '{id}', '{"scope": {"n": 1}}');  -- 22023
+SELECT FROM upsert(NULL::t, '[]', '{id}', '{"within": "v"}');  -- 22023
 
 -- Every form of data.
 CREATE TABLE stage (line int, id int, code text);

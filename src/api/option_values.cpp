@@ -24,7 +24,7 @@ Names require_columns(Names columns, const char* option) {
     if (columns.empty())
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("option \"%s\" must name a column", option),
-                errhint("To sync the whole table, leave the option out."));
+                errhint("For the whole table, leave the option out."));
     return columns;
 }
 

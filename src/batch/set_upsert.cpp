@@ -244,6 +244,10 @@ private:
 
         for (size_t i = 0; i < doubtful.size(); i++) {
             SetMember& member = *doubtful[i];
+            // The row may have left the scope while we waited. Only a rollback gives its lock up.
+            if (call_.scope != nullptr && earlier[i] != nullptr &&
+                (member.matches == nullptr || member.matches->keys != earlier[i]->keys))
+                return false;
             if (member.matches == nullptr || member.matches->next != nullptr)
                 continue;
             member.holds_sole_match = member.locked_version == member.matches->version;

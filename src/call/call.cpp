@@ -49,6 +49,8 @@ void run_call(Relation relation, const RequestSpec& spec, const Options& options
     auto run = [&] {
         with_current_snapshot(table.input_may_run_queries, [&] {
             read_conditions(table, options, call.only_if);
+            if (options.scope.values != nullptr && call.request.sync == nullptr)
+                call.scope = make<Scope>(call.request, options);
             body(call);
         });
     };

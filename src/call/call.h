@@ -4,6 +4,7 @@
 #include "call/request_cache.h"
 #include "rules/search_keys.h"
 #include "statements/runner.h"
+#include "input/scope.h"
 
 namespace article_upsert {
 
@@ -15,8 +16,9 @@ struct Call {
     Evaluator evaluator;
     RequestHistory& history;
     bool has_row_security;
-    bool can_race;             // another writer may do what this call's lookups do not show
-    ColumnFilter only_if = {}; // with "unless" in it
+    bool can_race;                // another writer may do what this call's lookups do not show
+    ColumnFilter only_if = {};    // with "unless" in it
+    const Scope* scope = nullptr; // if upsert has the option; a sync keeps its own
     bool has_warned_of_version = false;
 
     // Returns the columns of a stored row that are needed to apply an input with these fields.

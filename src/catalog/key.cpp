@@ -104,17 +104,20 @@ int KeyChoice::add(const Table& table, const Key& key) {
     };
     if (auto known = std::find_if(keys.begin(), keys.end(), is_same); known != keys.end())
         return static_cast<int>(known - keys.begin());
+    append(key);
+    if (table.routing_column != no_column)
+        routing_part = require_routing_part(table, keys.back());
+    return static_cast<int>(keys.size()) - 1;
+}
+
+void KeyChoice::append(const Key& key) {
     if (!has_room_for(key))
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                 errmsg("cannot match on more than %d keys or %d key columns", KeySet::limit,
                        PartSet::limit));
-
     keys.push_back(key);
     keys.back().first_part = part_count;
-    if (table.routing_column != no_column)
-        routing_part = require_routing_part(table, keys.back());
     part_count += static_cast<int>(key.parts.size());
-    return static_cast<int>(keys.size()) - 1;
 }
 
 std::optional<Key> key_of_index(const Table& table, Relation index) {

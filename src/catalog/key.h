@@ -29,7 +29,19 @@ struct KeyChoice {
 
     // Returns the key's position. One that is there already is not added again.
     int add(const Table& table, const Key& key);
+
+    // Adds a key that is never searched alone, and so need not say which shard has the row.
+    void append(const Key& key);
 };
+
+// Returns all the keys that a search by these compares: see Key::narrowed_by.
+inline KeySet compared_keys(std::span<const Key> all, KeySet searched) {
+    KeySet compared = searched;
+    for (int number : searched)
+        if (all[number].narrowed_by != no_key)
+            compared.add(all[number].narrowed_by);
+    return compared;
+}
 
 template <typename Visit>
 void for_each_index(Relation relation, Visit visit) {

@@ -9,6 +9,7 @@ namespace article_upsert {
 // Columns are known by their attribute number less one.
 using ColumnSet = BitSet<MaxHeapAttributeNumber>;
 inline constexpr int no_column = -1;
+inline constexpr int no_key = -1;
 
 struct SqlType {
     Oid type;
@@ -60,7 +61,8 @@ struct Key {
     Oid index = InvalidOid;
     const char* name = nullptr; // of the index
     std::span<KeyPart> parts;
-    int first_part = 0; // the parts of all keys of a call are numbered in one sequence
+    int first_part = 0;       // the parts of all keys of a call are numbered in one sequence
+    int narrowed_by = no_key; // another key of the call, which a row must match too
     std::span<Condition> predicate;
     ColumnSet columns; // those that the parts read
     ColumnSet sources; // the sources of those columns

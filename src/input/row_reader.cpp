@@ -137,7 +137,7 @@ inline NullableDatum RowReader::convert(int column) {
 
 // A change stream often fills the other fields of a delete with nulls that no column would take.
 ColumnSet RowReader::used_by_delete(const ColumnSet& given) const {
-    ColumnSet used = request_.version_columns | request_.following_changes;
+    ColumnSet used = request_.version_columns | request_.following_changes | request_.selecting;
     for (const Key& key : request_.keys())
         used |= key.reach;
 

@@ -52,7 +52,8 @@ bool RetryPolicy::is_worth_restart(const ErrorData& violation, const Decision& w
     }
     if (!call_.table.can.name_violated_index)
         return unexplained_ < limits::unexplained_remotely;
-    if (is_race)
+    // The lookups of a narrowed key never show a row outside the scope.
+    if (is_race && key->narrowed_by == no_key)
         return unexplained_ < limits::unexplained_in_searched_key;
     // A racer that shares a key may well collide in another index first.
     return unexplained_ <

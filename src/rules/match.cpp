@@ -75,7 +75,10 @@ void report_key_conflict(const Request& request, Row key_parts, const Match& mat
     ereport(ERROR, errcode(errcode_key_conflict),
             errmsg("keys match more than one row of table \"%s\"", request.table.name),
             errdetail_internal("%s", detail),
-            errhint("Correct the input, or merge or delete one of the rows."),
+            request.sync != nullptr
+                ? errhint("Correct the input, or merge or delete one of the rows. To delete the "
+                          "row that the feed lacks, pass \"conflicts\": \"first_key\".")
+                : errhint("Correct the input, or merge or delete one of the rows."),
             error_table(request.table));
 }
 

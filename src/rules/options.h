@@ -55,6 +55,22 @@ constexpr std::array<const char*, 2> value_names(Duplicates /*unused*/) {
     return {"error", "last"};
 }
 
+enum class Conflicts : uint8 {
+    error,
+    first_key,
+};
+constexpr std::array<const char*, 2> value_names(Conflicts /*unused*/) {
+    return {"error", "first_key"};
+}
+
+enum class Keyless : uint8 {
+    error,
+    insert,
+};
+constexpr std::array<const char*, 2> value_names(Keyless /*unused*/) {
+    return {"error", "insert"};
+}
+
 // A number of rows.
 struct RowLimit {
     static constexpr int64 none = -1;
@@ -132,6 +148,8 @@ struct Options : RequestOptions {
     bool delete_missing = true;
     DeleteLimit max_deletes = {};
     Duplicates duplicates = Duplicates::error;
+    Conflicts conflicts = Conflicts::error;
+    Keyless keyless = Keyless::error;
     JsonbContainer* park = nullptr;
     bool dry_run = false;
 };

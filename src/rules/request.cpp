@@ -3,6 +3,7 @@
 #include "catalog/names.h"
 #include "pg/spelling.h"
 #include "rules/sync_keys.h"
+#include "rules/scope_keys.h"
 
 namespace article_upsert {
 namespace {
@@ -38,8 +39,7 @@ public:
             key_values_ |= key.sources;
             read_by_keys_ |= key.reach;
         }
-        if (request.sync != nullptr)
-            selecting_ = request.sync->scope_columns | request.sync->within_columns;
+
         if (!request.choice.updates_primary_key)
             request.kept = table_.primary_key;
     }
@@ -106,7 +106,7 @@ private:
         int column = claim(name, kind.name, where);
         chosen_[column] = rule;
         if (kind.has(drops_field) || kind.on_update != nullptr)
-            forbid(column, selecting_, "scope or within");
+            forbid(column, request_.selecting, "scope or within");
         if (kind.has(not_in_key_values)) {
             forbid(column, kind.has(not_read_by_keys) ? read_by_keys_ : key_values_, "keys");
             forbid(column, request_.kept, "the primary key");
@@ -121,7 +121,7 @@ private:
             rest = rest - request_.identifying;
         if (kind.has(drops_field))
             rest = table_.live - replaced_ - read_by_keys_;
-        for (int column : rest - selecting_)
+        for (int column : rest - request_.selecting)
             if (roles_[column] == nullptr)
                 chosen_[column] = rule;
         request_.ignores_other_fields = kind.has(drops_field);
@@ -160,7 +160,7 @@ private:
 
     void resolve_soft_delete(int column) {
         forbid(column, key_values_, "keys");
-        forbid(column, selecting_, "scope or within");
+        forbid(column, request_.selecting, "scope or within");
         forbid(column, request_.kept, "the primary key");
         Oid type = table_.columns[column].base.type;
         if ((type != BOOLOID && type != TIMESTAMPTZOID && type != TIMESTAMPOID) ||
@@ -220,7 +220,6 @@ private:
     ColumnSet replaced_;
     ColumnSet key_values_;
     ColumnSet read_by_keys_;
-    ColumnSet selecting_; // the columns that say which rows a sync is about
 };
 
 void summarize_keys(Request& request) {
@@ -294,8 +293,13 @@ const Request* resolve_request(const Table& table, KeyChoice choice,
                                const RequestOptions& options) {
     auto* request = make<Request>(table, std::move(choice));
     request->inserts = options.insert;
-    if (options.function == upsert_sync_function)
+    if (options.function == upsert_sync_function) {
         request->sync = resolve_sync_keys(table, request->choice, options);
+        request->all_keys = &request->sync->all;
+        request->selecting = request->sync->scope_columns | request->sync->within_columns;
+    } else if (!options.scope.columns.empty()) {
+        narrow_keys_to_scope(*request, options.scope);
+    }
     summarize_keys(*request);
     RuleResolver(*request, options).resolve();
     resolve_results(*request, options);

@@ -25,8 +25,6 @@ struct SoftDelete {
     }
 };
 
-inline constexpr int no_key = -1;
-
 // What a sync searches by besides the call's keys.
 struct SyncKeys {
     KeyChoice all; // the call's keys come first
@@ -41,6 +39,9 @@ struct Request {
     const Table& table;
     KeyChoice choice;
     const SyncKeys* sync = nullptr;
+    const KeyChoice* all_keys = nullptr; // if statements can name more than the call's keys
+    int scope_key = no_key;              // among those, if the keys of an upsert are narrowed by it
+    ColumnSet selecting = {};            // the columns of "scope" and "within"
 
     std::span<ColumnRule> rules = {}; // by column
     Vector<Oid> functions = {};       // the users' functions among those rules
@@ -81,7 +82,7 @@ struct Request {
     std::span<const Key> keys() const { return {choice.keys.data(), choice.keys.size()}; }
 
     // The keys that a statement can name.
-    const KeyChoice& searchable() const { return sync != nullptr ? sync->all : choice; }
+    const KeyChoice& searchable() const { return all_keys != nullptr ? *all_keys : choice; }
     std::span<const Key> searchable_keys() const {
         return {searchable().keys.data(), searchable().keys.size()};
     }

@@ -5,6 +5,13 @@
 namespace article_upsert {
 namespace {
 
+// Whether an insert would draw the default of one of the sources that is also among the others.
+bool needs_default(const Request& request, const InputRow& input, const ColumnSet& sources,
+                   const ColumnSet& among) {
+    return sources.overlaps(among) &&
+           ((sources - *input.given) | (sources & request.inserted_over_default)).overlaps(among);
+}
+
 // The row that an insert would make, computed as far as it is looked at.
 class NewRow {
 public:
@@ -16,13 +23,7 @@ public:
     }
 
     bool needs_volatile_default(const ColumnSet& sources) const {
-        return needs_default(sources, table_.with_volatile_default);
-    }
-
-    bool needs_default(const ColumnSet& sources, const ColumnSet& among) const {
-        return sources.overlaps(among) &&
-               ((sources - *input_.given) | (sources & request_.inserted_over_default))
-                   .overlaps(among);
+        return needs_default(request_, input_, sources, table_.with_volatile_default);
     }
 
     NullableDatum part(const KeyPart& part) {
@@ -95,16 +96,12 @@ bool index_would_hold(const Key& key, NewRow& row) {
     });
 }
 
-// An input that says nothing about a generated id asks for a new row every time.
-bool asks_for_fresh_key(const Request& request, const InputRow& input, const NewRow& row) {
-    bool is_fresh = false;
-    for (const Key& key : request.keys()) {
-        for (int column : key.sources)
-            if (!input.row[column].isnull)
-                return false;
-        is_fresh |= row.needs_volatile_default(key.sources);
-    }
-    return is_fresh;
+// A form may well send "id": null for a new row.
+bool gives_null_for_generated_id(const Table& table, const Key& key, const InputRow& input) {
+    for (int column : key.sources& table.with_volatile_default)
+        if (input.given->has(column) && input.row[column].isnull)
+            return true;
+    return false;
 }
 
 // Whether the input gives a NULL that the key's index could be made to find.
@@ -133,6 +130,13 @@ const char* unfindable_hint(const Request& request, const InputRow& input, const
                                                    deparse_context_for(table.name, table.oid),
                                                    false, false));
     }
+    if (request.sync != nullptr && asks_for_fresh_key(request, input))
+        return "Give a value for every column of at least one key. If an input without a key is a "
+               "new row, pass \"keyless\": \"insert\".";
+    for (const Key& key : request.keys())
+        if (gives_null_for_generated_id(table, key, input))
+            return "Give a value for every column of at least one key. To have the table generate "
+                   "one, leave the field out or use skip_nulls.";
     for (const Key& key : request.keys())
         if (gives_storable_null(table, key, input))
             return psprintf("Give a value for every column of at least one key. If a null should "
@@ -168,9 +172,13 @@ SearchKeys make_search_keys(const Request& request, Evaluator& evaluator, const 
             search.unknown.add(number);
         else if (compute_key(request, key, input, row, search.parts))
             search.used.add(number);
-        search.may_go_stale |= row.needs_default(key.sources, request.table.with_querying_default);
+        search.may_go_stale |=
+            needs_default(request, input, key.sources, request.table.with_querying_default);
         number++;
     }
+    if (request.scope_key != no_key)
+        fill_parts(request.searchable_keys()[request.scope_key], search.parts,
+                   [&](const KeyPart& part) { return input.row[part.column]; });
     return search;
 }
 
@@ -190,8 +198,9 @@ NullableDatum value_in_new_row(const Request& request, Evaluator& evaluator, con
 
 PartSet null_parts(const Request& request, const SearchKeys& search, const KeySet& keys) {
     PartSet parts;
-    for (int number : keys) {
-        const Key& key = request.searchable_keys()[number];
+    std::span<const Key> all = request.searchable_keys();
+    for (int number : request.scope_key != no_key ? compared_keys(all, keys) : keys) {
+        const Key& key = all[number];
         if (!key.nulls_not_distinct)
             continue;
         for (int part = key.first_part; part < key.end_part(); part++)
@@ -207,8 +216,19 @@ void require_findable(const Request& request, Evaluator& evaluator, const InputR
     for (int number : search.used)
         if (index_would_hold(request.keys()[number], row))
             return;
-    if (!asks_for_fresh_key(request, input, row))
+    if (!asks_for_fresh_key(request, input))
         report_unfindable(request, evaluator, input, search);
+}
+
+bool asks_for_fresh_key(const Request& request, const InputRow& input) {
+    bool is_fresh = false;
+    for (const Key& key : request.keys()) {
+        for (int column : key.sources)
+            if (!input.row[column].isnull && !request.selecting.has(column))
+                return false;
+        is_fresh |= needs_default(request, input, key.sources, request.table.with_volatile_default);
+    }
+    return is_fresh;
 }
 
 void report_unfindable(const Request& request, Evaluator& evaluator, const InputRow& input,

@@ -34,6 +34,10 @@ PartSet null_parts(const Request& request, const SearchKeys& search, const KeySe
 void require_findable(const Request& request, Evaluator& evaluator, const InputRow& input,
                       const SearchKeys& search);
 
+// An input that gives no key asks for a new row every time, if the table generates one. The columns
+// of "scope" and "within" do not count, as every input has them.
+bool asks_for_fresh_key(const Request& request, const InputRow& input);
+
 [[noreturn]] void report_unfindable(const Request& request, Evaluator& evaluator,
                                     const InputRow& input, const SearchKeys& search);
 

@@ -1,22 +1,9 @@
 #include "rules/sync_keys.h"
 
-#include "catalog/names.h"
+#include "rules/scope_keys.h"
 
 namespace article_upsert {
 namespace {
-
-ColumnSet selecting_columns(const Table& table, Names names, const char* option) {
-    ColumnSet columns;
-    for (const char* name : names) {
-        int column = require_column(table, name, option);
-        if (table.generated.has(column))
-            ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                    errmsg("option \"%s\" cannot name generated column \"%s\"", option, name),
-                    errhint("Name the columns that it is computed from."));
-        columns.add(column);
-    }
-    return columns;
-}
 
 // Only the rows of one shard can be read at one instant.
 void require_one_shard(const Table& table, const ColumnSet& scope) {
@@ -42,16 +29,11 @@ const SyncKeys* resolve_sync_keys(const Table& table, const KeyChoice& choice,
     keys->within_columns = selecting_columns(table, options.within.columns, "within");
     require_one_shard(table, keys->scope_columns);
 
-    if (!keys->scope_columns.empty()) {
-        Key scope = key_of_columns(table, keys->scope_columns);
-        scope.nulls_not_distinct = true;
-        keys->scope = keys->all.add(table, scope);
-    }
-    if (!keys->within_columns.empty()) {
-        Key within = key_of_columns(table, keys->scope_columns | keys->within_columns);
-        within.nulls_not_distinct = true;
-        keys->within = keys->all.add(table, within);
-    }
+    if (!keys->scope_columns.empty())
+        keys->scope = keys->all.add(table, selecting_key(table, keys->scope_columns));
+    if (!keys->within_columns.empty())
+        keys->within =
+            keys->all.add(table, selecting_key(table, keys->scope_columns | keys->within_columns));
 
     for (const Key& index : table.unique_indexes)
         if (keys->all.has_room_for(index))

@@ -27,7 +27,7 @@ bool fits_in_arrays(const Table& table, std::span<const Key> keys, const Stateme
     bool fits = kind.command != Command::insert;
     for (int column : kind.written)
         fits = fits && can_be_element(table.columns[column].base);
-    for (int key : kind.keys)
+    for (int key : compared_keys(keys, kind.keys))
         for (const KeyPart& part : keys[key].parts)
             fits = fits && can_be_element(part.base);
     return fits;

@@ -209,10 +209,10 @@ private:
 
     const char* matches(const KeySet& keys) {
         Joined conditions(" AND ");
-        for (int number : keys) {
+        for (int number : compared_keys(statement_.keys, keys)) {
             const Key& key = statement_.keys[number];
             for (int part = key.first_part; const KeyPart& described : key.parts) {
-                if (!kind_.null_parts.has(part))
+                if (!kind_.null_parts.has(part) && !has_input(Role::key_part, part))
                     input(Role::key_part, part, described.base);
                 part++;
             }
@@ -304,6 +304,11 @@ private:
         const char* is_written = input(Role::is_written, column, {BOOLOID, -1});
         return psprintf("CASE WHEN %s THEN %s ELSE defaults.column_%d END", is_written,
                         column_input(column), column);
+    }
+
+    bool has_input(Role role, int index) const {
+        return std::any_of(statement_.inputs.begin(), statement_.inputs.end(),
+                           [&](Field field) { return field.role == role && field.index == index; });
     }
 
     const char* input(Role role, int index, SqlType type) {

@@ -93,7 +93,9 @@ private:
         Input& input = read_.back().input;
         input.fault = fault;
         reader_.salvage(*read_.back().raw, input);
-        if (input.keyed.search.used.empty() && sync_.options.delete_missing)
+        bool is_new =
+            input.unreadable_keys.empty() && reader_.is_new_without_key(input.keyed.input);
+        if (input.keyed.search.used.empty() && !is_new && sync_.options.delete_missing)
             report_keyless_reject(fault);
     }
 

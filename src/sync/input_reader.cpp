@@ -16,11 +16,15 @@ KeyedRow InputReader::read(const RawRow& raw, int& failed_column) {
     sync_.scope.check(input);
 
     KeyedRow keyed = make_keyed_row(sync_.call, input);
-    // upsert would let the table draw an id. A sync would replace that row on every run, and a
-    // misspelt id field would replace all rows.
-    if (keyed.search.used.empty())
+    if (keyed.search.used.empty() && !is_new_without_key(input))
         report_unfindable(sync_.request, sync_.call.evaluator, input, keyed.search);
     return keyed;
+}
+
+// Unlike upsert, a sync needs an option for this. It replaces such a row on every run, and a
+// misspelt id field would replace all rows.
+bool InputReader::is_new_without_key(const InputRow& input) const {
+    return sync_.options.keyless == Keyless::insert && asks_for_fresh_key(sync_.request, input);
 }
 
 InputRow InputReader::salvage_columns(const RawRow& raw, ColumnSet& unreadable) {

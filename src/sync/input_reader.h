@@ -16,6 +16,9 @@ public:
     // Takes an input with a fault, and gives it its readable keys and its values for "within".
     void salvage(const RawRow& raw, Input& input);
 
+    // Whether the input stands for no stored row, under "keyless": "insert".
+    bool is_new_without_key(const InputRow& input) const;
+
 private:
     InputRow salvage_columns(const RawRow& raw, ColumnSet& unreadable);
 

@@ -38,9 +38,9 @@ Matching::Matching(SyncState& sync, Feed& feed, StoredRows& stored, const Differ
 
     for (int key : feed.used_keys())
         claim_rows(key);
-    for (int32 input = 0; input < std::ssize(inputs_); input++)
-        if (!inputs_[input].is_ordered)
-            input_order_.push_back(input);
+    if (sync.options.conflicts == Conflicts::first_key)
+        displace_rows();
+    order_keyless_inputs();
     find_missing_rows();
 
     Assert(input_order_.size() == std::ssize(inputs_));
@@ -60,6 +60,7 @@ void Matching::group_by_keys() {
     sync_.for_each_number(difference_.inputs.size(), "matching", [&](int32 number) {
         Input input = feed_.input_at(difference_.inputs[number]);
         inputs_[number].position = static_cast<int32>(input.position);
+        inputs_[number].has_fault = input.fault != nullptr;
         for (int key : input.keyed.search.used)
             sorts[key]->add(input.keyed.search.parts, number);
     });
@@ -104,7 +105,7 @@ void Matching::add_group(int key, std::span<const int32> inputs, std::span<const
         if (i + 1 < rows.size())
             matches.next_row[number] = row_of_tag(rows[i + 1]);
         row.is_matched = row.is_matched || !inputs.empty();
-        if (!row.is_matched && !row.is_ordered)
+        if (!row.is_ordered && (!row.is_matched || sync_.options.conflicts == Conflicts::first_key))
             missing_rows_.push_back(number);
         row.is_ordered = true;
     }
@@ -185,6 +186,82 @@ void Matching::claim_rows(int key) {
     }
 }
 
+// New rows without a key get their ids in the order of the input.
+void Matching::order_keyless_inputs() {
+    int32 keyed = input_order_.size();
+    for (int32 input = 0; input < std::ssize(inputs_); input++)
+        if (!inputs_[input].is_ordered)
+            input_order_.push_back(input);
+    std::sort(input_order_.begin() + keyed, input_order_.end(), [&](int32 a, int32 b) {
+        CHECK_FOR_INTERRUPTS();
+        return inputs_[a].position < inputs_[b].position;
+    });
+}
+
+bool Matching::displaces_rows(int32 input) const {
+    const InputState& state = inputs_[input];
+    return sync_.options.conflicts == Conflicts::first_key && state.claiming_key != no_claim &&
+           !state.has_fault && state.duplicates == no_duplicates;
+}
+
+// An input that is rejected here may have meant any row that its keys match. One that is superseded
+// has meant the row that it would have claimed.
+std::span<bool> Matching::find_protected_rows() const {
+    std::span<bool> is_protected = make_array(rows_.size(), false);
+    std::span<bool> has_found_row = make_array(inputs_.size(), false);
+    for (int key : feed_.used_keys()) {
+        const KeyMatches& matches = matches_[key];
+        std::span<bool> is_visited = make_array(rows_.size(), false);
+        for (int32 number = 0; number < std::ssize(inputs_); number++) {
+            CHECK_FOR_INTERRUPTS();
+            const InputState& input = inputs_[number];
+            int32 row = matches.first_row[number];
+            if (row == no_row)
+                continue;
+            bool is_strongest = !std::exchange(has_found_row[number], true);
+            if (input.has_fault || input.duplicates != no_duplicates ||
+                (input.is_superseded && is_strongest))
+                for (; row != no_row && !is_visited[row]; row = matches.after(row))
+                    is_protected[row] = is_visited[row] = true;
+        }
+        pfree(is_visited.data());
+    }
+    return is_protected;
+}
+
+void Matching::displace_rows() {
+    std::span<bool> is_protected = in_context(context_, [&] { return find_protected_rows(); });
+    for (int32 input = 0; input < std::ssize(inputs_); input++) {
+        CHECK_FOR_INTERRUPTS();
+        for (int key : displaces_rows(input) ? feed_.used_keys() : KeySet()) {
+            const KeyMatches& matches = matches_[key];
+            for (int32 row = matches.first_row[input]; row != no_row; row = matches.after(row)) {
+                if (rows_[row].claiming_key != no_claim)
+                    continue;
+                rows_[row].is_matched = is_protected[row];
+                displacements_.push_back({input, row, key, why_it_stays(rows_[row])});
+            }
+        }
+    }
+}
+
+std::span<const Displacement> Matching::displaced_by(int32 input) const {
+    auto [first, last] =
+        std::ranges::equal_range(displacements_.elements(), input, {}, &Displacement::input);
+    return {first, last};
+}
+
+// Returns NULL for a row that is missing from the feed, and is to be deleted.
+const char* Matching::why_it_stays(const StoredState& row) const {
+    if (row.is_matched)
+        return "an input that is not written matches it too";
+    if (!sync_.options.delete_missing)
+        return "option \"delete\" is false";
+    if (!row.is_within)
+        return "no input has its values for \"within\"";
+    return row.is_marked ? "it is only marked as deleted" : nullptr;
+}
+
 // A row that a key matches stays even if nobody has claimed it, as that input is not written.
 void Matching::find_missing_rows() {
     for (int32 number = 0; number < std::ssize(rows_); number++) {
@@ -194,10 +271,7 @@ void Matching::find_missing_rows() {
         if (!row.is_ordered)
             missing_rows_.push_back(number);
     }
-    auto stays = [&](int32 number) {
-        const StoredState& row = rows_[number];
-        return !sync_.options.delete_missing || row.is_matched || !row.is_within || row.is_marked;
-    };
+    auto stays = [&](int32 number) { return why_it_stays(rows_[number]) != nullptr; };
     missing_rows_.truncate(static_cast<int32>(
         std::remove_if(missing_rows_.begin(), missing_rows_.end(), stays) - missing_rows_.begin()));
 }
@@ -213,8 +287,9 @@ Match* Matching::matches_of(int32 input) const {
         for (int32 row = matches.first_row[input]; row != no_row && count < 2;
              row = matches.after(row)) {
             int8 claim = rows_[row].claiming_key;
-            if (claim != no_claim && row != claimed_rows_[input] &&
-                !(claim == key && inputs_[input].claiming_key == key))
+            bool is_its_own =
+                row == claimed_rows_[input] || (claim == key && inputs_[input].claiming_key == key);
+            if (!is_its_own && (claim != no_claim || displaces_rows(input)))
                 continue;
             Match stored = stored_.row_at(difference_.rows[row]);
             add_match(found, {0, KeySet::of(key), stored.version, stored.row});

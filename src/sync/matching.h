@@ -10,6 +10,15 @@ inline constexpr int errcode_duplicate_input = MAKE_SQLSTATE('2', '3', 'U', '0',
 
 inline constexpr int32 no_row = -1;
 
+// Under "conflicts": "first_key", an unclaimed row that a weaker key of an input matches. The input
+// has claimed another row, so this one is simply missing from the feed.
+struct Displacement {
+    int32 input;
+    int32 row;
+    int key;
+    const char* stays_because = nullptr; // NULL if it is among the missing rows
+};
+
 class Matching {
 public:
     Matching(SyncState& sync, Feed& feed, StoredRows& stored, const Difference& difference);
@@ -23,11 +32,14 @@ public:
     // Raises the error of an input that shares a key value with another.
     void refuse_duplicate(int32 input, const SearchKeys& search) const;
 
-    // The row that it has claimed, and those that its keys match and nobody has claimed.
+    // Returns the row that it has claimed, and the unclaimed rows that its keys match, unless it
+    // displaces those.
     Match* matches_of(int32 input) const;
 
     // For an input that has no more than one of those.
     int32 row_of(int32 input) const { return claimed_rows_[input]; }
+
+    std::span<const Displacement> displaced_by(int32 input) const;
 
     // The rows that are missing from the input, in the order of their keys.
     std::span<const int32> missing_rows() const { return missing_rows_.elements(); }
@@ -50,6 +62,7 @@ private:
         int32 position = 0;
         int32 duplicates = no_duplicates;
         int8 claiming_key = no_claim;
+        bool has_fault = false;
         bool is_superseded = false;
         bool is_ordered = false;
     };
@@ -82,6 +95,11 @@ private:
     int32 latest_of(std::span<const int32> inputs);
     void add_duplicates(int key, std::span<const int32> inputs);
     void claim_rows(int key);
+    void order_keyless_inputs();
+    bool displaces_rows(int32 input) const;
+    std::span<bool> find_protected_rows() const;
+    void displace_rows();
+    const char* why_it_stays(const StoredState& row) const;
     void find_missing_rows();
     bool would_take_long(int32 input, const KeyMatches& matches) const;
 
@@ -93,6 +111,7 @@ private:
     std::span<bool> is_spoken_for_; // by row
     GrowingArray<int32> input_order_;
     GrowingArray<int32> missing_rows_;
+    GrowingArray<Displacement> displacements_; // in the order of their inputs
     int64 rows_in_scope_;
 
     MemoryContext context_ = make_context("article_upsert matching"); // holds what follows

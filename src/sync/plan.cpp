@@ -4,6 +4,7 @@
 #include "pg/errors.h"
 #include "sync/delete_guard.h"
 #include "write/failure.h"
+#include "sync/displaced_rows.h"
 
 namespace article_upsert {
 namespace {
@@ -160,7 +161,11 @@ Decision SyncPlan::decide_change(int32 change, const Input& input, const Match* 
             return {Action::skipped};
         matching_.refuse_duplicate(change, input.keyed.search);
     }
-    return decide(sync_.call, input.keyed, matches);
+    Decision decision = decide(sync_.call, input.keyed, matches);
+    for (const Displacement& displacement : matching_.displaced_by(change))
+        check_displacement(sync_, displacement, input, decision,
+                           stored_.row_at(difference_.rows[displacement.row]));
+    return decision;
 }
 
 // Deletes come first and inserts last, which frees values early and makes large sets. Among
@@ -209,6 +214,9 @@ bool SyncPlan::gives_references() const {
 }
 
 void SyncPlan::reject(int32 change, const ErrorData* error) {
+    for (const Displacement& displacement : matching_.displaced_by(change))
+        error = blame_displaced_row(sync_, displacement,
+                                    stored_.row_at(difference_.rows[displacement.row]), error);
     report_.add(input_of(change).position, Decision::rejection(error, row_of(change)));
 }
 

@@ -3,7 +3,7 @@
 
 #include "write/bulk_call.h"
 #include "pg/spool.h"
-#include "sync/scope.h"
+#include "input/scope.h"
 
 namespace article_upsert {
 
@@ -19,7 +19,7 @@ public:
     const Table& table = call.table;
     const Options& options = call.options;
     const SyncKeys& keys = *request.sync;
-    Scope scope{call};
+    Scope scope{request, options};
     ColumnValues park = read_column_values(table, options.park, "park");
 
     const Key& key(int number) const { return keys.all.keys[number]; }

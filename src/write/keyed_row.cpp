@@ -31,7 +31,11 @@ Decision decide_without_match(Call& call, const KeyedRow& keyed) {
 
 } // namespace
 
-KeyedRow make_keyed_row(Call& call, const InputRow& input) {
+KeyedRow make_keyed_row(Call& call, InputRow input) {
+    if (call.scope != nullptr) {
+        call.scope->complete(input);
+        call.scope->check(input);
+    }
     check_input(call.request, call.evaluator, input);
     NullableDatum routing =
         call.table.routing_column != no_column ? routing_value(call, input) : null_value;
@@ -39,6 +43,7 @@ KeyedRow make_keyed_row(Call& call, const InputRow& input) {
 }
 
 Decision decide(Call& call, const KeyedRow& keyed, const Match* matches) {
+    Assert(call.scope == nullptr || matches == nullptr || call.scope->holds(matches->row));
     if (matches != nullptr && matches->next != nullptr)
         report_key_conflict(call.request, keyed.search.parts, *matches);
 

@@ -12,7 +12,7 @@ struct KeyedRow {
 };
 
 // Refuses an input that is wrong whatever the table holds.
-KeyedRow make_keyed_row(Call& call, const InputRow& input);
+KeyedRow make_keyed_row(Call& call, InputRow input);
 
 // Takes all that a lookup found. Raises every error that needs no write.
 Decision decide(Call& call, const KeyedRow& keyed, const Match* matches);

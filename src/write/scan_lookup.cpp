@@ -57,7 +57,14 @@ void look_up_by_scan(BulkCall& bulk, int key, SetMembers members, const ColumnSe
                 link = &seeker.next;
         }
     };
-    call.statements.run({.command = Command::scan, .read = read}, {}, [&](const Fetched& row) {
+    // All members have the same values for the scope.
+    const SearchKeys& any = members.front()->keyed().search;
+    KeySet scope = described.narrowed_by != no_key ? KeySet::of(described.narrowed_by) : KeySet();
+    StatementKind scan = {.command = Command::scan,
+                          .keys = scope,
+                          .null_parts = null_parts(call.request, any, scope),
+                          .read = read};
+    call.statements.run(scan, {.key_parts = any.parts}, [&](const Fetched& row) {
         in_context(scratch, [&] { probe(row); });
         MemoryContextReset(scratch);
     });

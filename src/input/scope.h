@@ -1,7 +1,8 @@
-// The rows that a sync is about: those with the values of the option "scope".
+// The rows that a call is about: those with the values of the option "scope".
 #pragma once
 
-#include "call/call.h"
+#include "rules/column_filter.h"
+#include "rules/request.h"
 
 namespace article_upsert {
 
@@ -11,14 +12,12 @@ struct ColumnValues {
     Row row;
 };
 
-// The option may be NULL. Values are converted as an input's would be, or "exactly" as in
-// exactness.h.
-ColumnValues read_column_values(const Table& table, JsonbContainer* option, const char* name,
-                                bool exactly = false);
+// Converts the values as those of an input. The option may be NULL.
+ColumnValues read_column_values(const Table& table, JsonbContainer* option, const char* name);
 
 class Scope {
 public:
-    explicit Scope(const Call& call);
+    Scope(const Request& request, const Options& options);
 
     const ColumnValues& values() const { return values_; }
 
@@ -35,7 +34,7 @@ public:
 
 private:
     const Table& table_;
-    const SyncKeys& keys_;
+    ColumnSet within_columns_;
     ColumnValues values_;
     ColumnFilter filter_;
 };

@@ -1,4 +1,4 @@
-#include "sync/scope.h"
+#include "input/scope.h"
 
 #include "catalog/names.h"
 #include "input/exactness.h"
@@ -7,9 +7,10 @@
 #include "pg/json.h"
 
 namespace article_upsert {
+namespace {
 
-ColumnValues read_column_values(const Table& table, JsonbContainer* option, const char* name,
-                                bool exactly) {
+ColumnValues read_values(const Table& table, JsonbContainer* option, const char* name,
+                         bool exactly) {
     ColumnValues values = {{}, make_null_row(table.width())};
     if (option == nullptr)
         return values;
@@ -30,15 +31,22 @@ ColumnValues read_column_values(const Table& table, JsonbContainer* option, cons
     return values;
 }
 
-Scope::Scope(const Call& call)
-    : table_(call.table), keys_(*call.request.sync),
-      values_(read_column_values(table_, call.options.scope.values, "scope", true)) {
+} // namespace
+
+ColumnValues read_column_values(const Table& table, JsonbContainer* option, const char* name) {
+    return read_values(table, option, name, false);
+}
+
+Scope::Scope(const Request& request, const Options& options)
+    : table_(request.table), values_(read_values(table_, options.scope.values, "scope", true)) {
+    if (request.sync != nullptr)
+        within_columns_ = request.sync->within_columns;
     for (int column : values_.columns)
         filter_.require(table_, column, values_.row.subspan(column, 1));
 }
 
 bool Scope::holds_like(Row row, Row other) const {
-    for (int column : keys_.within_columns)
+    for (int column : within_columns_)
         if (!table_.columns[column].storage.same_image(row[column], other[column]))
             return false;
     return holds(row);
@@ -55,13 +63,13 @@ void Scope::complete(InputRow& input) const {
 void Scope::check(const InputRow& input) const {
     if (!holds(input.row))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("input is outside the scope of the sync"),
+                errmsg("input is outside the scope of the call"),
                 errdetail("It has other values for (%s) than option \"scope\".",
                           column_list(table_, values_.columns)),
                 errhint("Leave these fields out, and the input gets the scope's values."),
                 error_table(table_));
 
-    for (int column : keys_.within_columns)
+    for (int column : within_columns_)
         if (input.row[column].isnull)
             ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
                     errmsg("input has no value for column \"%s\" of option \"within\"",

@@ -1,0 +1,18 @@
+// How the options "scope" and "within" take part in searches.
+#pragma once
+
+#include "rules/request.h"
+
+namespace article_upsert {
+
+// Returns the columns that one of those options names.
+ColumnSet selecting_columns(const Table& table, Names names, const char* option);
+
+// Returns a key that compares those columns, and for which a NULL matches a NULL.
+Key selecting_key(const Table& table, const ColumnSet& columns);
+
+// Makes the keys of an upsert match only rows in its scope. The statements compare the scope
+// themselves, so that they neither read nor lock any other row.
+void narrow_keys_to_scope(Request& request, const ScopeOption& scope);
+
+} // namespace article_upsert

@@ -1,10 +1,13 @@
 """upsert_sync against its model, under load, with large inputs and on a standby."""
 
 import unittest
+from collections import Counter
 from dataclasses import replace
 
 import psycopg
 
+from models.sync_routes import MEDDLERS, ROUTES
+from models.sync_tables import WITH_OTHER_WRITERS
 from stress import sync_loads, sync_sizes, sync_states
 from stress.settings import IS_USUAL_RUN, scaled
 from support import DatabaseTest, Server
@@ -20,6 +23,9 @@ SITUATIONS = {
     *(f"spared, {reason}" for reason in (
         "rejected", "stale", "skipped", "skip_nulls", "unknown_fields", "hidden",
         "outside the scope", "not within"))}
+OTHER_WRITES = {
+    *(f"foreign key, {route}: {end}" for route in ROUTES for end in ("23503", "succeeded")),
+    *(name if meddler.is_harmless else f"{name}: 27000" for name, meddler in MEDDLERS.items())}
 
 
 class SyncModelTest(DatabaseTest):
@@ -28,6 +34,14 @@ class SyncModelTest(DatabaseTest):
         if IS_USUAL_RUN:
             self.assertEqual(SITUATIONS - set(situations), set())
             self.assertGreater(situations["modelled"], situations["cases"] * 0.8)
+
+    def test_no_foreign_key_or_trigger_makes_a_sync_lose_a_row(self):
+        situations = Counter()
+        for kind in WITH_OTHER_WRITERS:
+            with self.subTest(kind):
+                situations += sync_states.check(self.connection, scaled(2), kind)
+        if IS_USUAL_RUN:
+            self.assertEqual(OTHER_WRITES - set(situations), set())
 
 
 class SyncLoadTest(DatabaseTest):

@@ -31,9 +31,15 @@ class Case:
     form: str
 
     def loading(self) -> str:
-        return ("INSERT INTO t SELECT * FROM"
+        """No trigger sees the rows come, and no foreign key either."""
+        return ("SET LOCAL session_replication_role = replica;\nINSERT INTO t SELECT * FROM"
                 f" jsonb_populate_recordset(NULL::t, {json_literal(self.stored)});\n"
-                "DELETE FROM written;")
+                "INSERT INTO links SELECT tenant, grp, a FROM t;\n"
+                "SET LOCAL session_replication_role = origin;")
+
+    def is_loadable(self) -> bool:
+        present = {None, *map(self.table.indexes[0].value, self.stored)}
+        return all(self.table.parent_of(row) in present for row in self.stored)
 
     def call(self, **further: Any) -> str:
         """Statements that end with the call, whose results come as JSON."""
@@ -66,10 +72,12 @@ class Case:
 class Generator:
     def __init__(self, random: Random, table: Table, size: int) -> None:
         self.random, self.table, self.size = random, table, size
+        # What else writes to a table shows only in a call that gets as far as its own writes.
+        self.is_calm = table.has_other_writers and self.sometimes(0.7)
         self.options = self.random_options()
         self.scope = self.options.get("scope", {})
         self.unique = [index.column for index in table.indexes]
-        self.fields = ["tenant", "grp", *self.unique, *["parent"] * bool(table.on_delete),
+        self.fields = ["tenant", "grp", *self.unique, *["parent"] * bool(table.reference),
                        *(column for column in VALUES if self.sometimes(0.6)
                          or column in self.options.get("version", []))]
 
@@ -98,6 +106,8 @@ class Generator:
             "results": (0.7, choice(["all", "all", "changes"])),
             "returning": (0.1, choice([[], ["id"], ["id", "a", "v"]]))}
         options = {name: value for name, (share, value) in chances.items() if self.sometimes(share)}
+        if self.is_calm:
+            options |= {"max_deletes": -1}
         if "version" in options and self.sometimes(0.3):
             options["ties"] = "stale"
         if options.get("delete") is False:
@@ -145,7 +155,7 @@ class Generator:
     def adopt(self, row: Row, candidates: list[Row]) -> None:
         parents = [other["a"] for other in candidates
                    if all(other[column] == row[column] for column in self.table.prefix)]
-        if self.table.on_delete:
+        if self.table.reference:
             row["parent"] = self.random.choice([None, *parents[-3:]])
 
     def new_input(self) -> Row:
@@ -153,7 +163,7 @@ class Generator:
 
     def feed(self, stored: list[Row]) -> list[Row]:
         random = self.random
-        kept = random.choice([1, 0.9, 0.7, 0.7, 0.2])
+        kept = 0.7 if self.is_calm else random.choice([1, 0.9, 0.7, 0.7, 0.2])
         inputs = [{column: row[column] for column in self.fields} for row in stored
                   if self.scope.items() <= row.items() and self.sometimes(kept)
                   and any(key.value(row) for key in self.table.keys)
@@ -166,10 +176,14 @@ class Generator:
             for _ in range(random.choice([1, 1, 2])):
                 self.pass_values_on(inputs)
         inputs += self.new_inputs(inputs, random.choice([0, 1, 2, self.size // 2]))
-        if self.table.on_delete:
+        # Left alone, the tree has children whose parents are missing from the feed.
+        if self.table.reference and (self.table.has_plain_reference or self.sometimes(0.3)):
             self.rearrange_tree(inputs)
-        for _ in range(random.choice([0, 0, 1, 1, 2, 3]) if inputs else 0):
+        for _ in range(random.choice([0, 0, 1, 1, 2, 3]) if inputs and not self.is_calm else 0):
             self.spoil(inputs)
+        for row in inputs if self.table.lowers_key else ():
+            if row["b"] and self.sometimes(0.15):
+                row["b"] = row["b"].upper()
         if inputs and "unknown_fields" in self.options and self.sometimes(0.3):
             random.choice(inputs)[UNKNOWN_FIELD] = 1
         random.shuffle(inputs)
@@ -235,6 +249,9 @@ class Generator:
     def case(self) -> Case:
         stored = self.stored_rows()
         inputs = self.feed(stored)
+        if not self.table.has_plain_reference and self.sometimes(0.3):
+            inputs = [{column: row[column] for column in row if column != "parent"}
+                      for row in inputs]
         form = self.random.choice(["jsonb", "jsonb", "json", "text", "records", "regclass"])
         if form in ("records", "regclass"):
             inputs = self.with_equal_fields(inputs)
@@ -257,4 +274,4 @@ class Generator:
 def random_case(random: Random, table: Table) -> Case:
     """A few cases are large enough for the default limit on deletes."""
     size = 260 if random.random() < 0.015 else random.choice([0, 2, 4, 4, 6, 6, 9, 14, 30])
-    return Generator(random, table, size).case()
+    return Generator(random, table, max(size, 6 * table.has_other_writers)).case()

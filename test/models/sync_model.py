@@ -67,6 +67,12 @@ class Model:
     def find_duplicates(self) -> None:
         if self.options.get("duplicates") == "last":
             last = {key: input for input in self.inputs for key in input.keys.items()}
+            # The last of the highest version wins, but nothing stands in for a faulty last one.
+            for input in reversed(self.inputs if "version" in self.options else []):
+                for key in input.keys.items():
+                    if not (input.codes or last[key].codes) and (
+                            input.values["ver"] > last[key].values["ver"]):
+                        last[key] = input
             for input in self.inputs:
                 if any(last[key] is not input for key in input.keys.items()):
                     self.seen.add("earlier duplicate")
@@ -100,6 +106,10 @@ class Model:
                     self.seen.add("no readable key")
                     self.errors |= input.codes
         deletes = sum(self.decide_missing(row).action == "deleted" for row in self.missing())
+        for input in self.inputs:
+            if deletes and input.has_unreadable_key and not input.match and not input.action:
+                self.seen.add("an unreadable key, and no row")
+                self.errors |= input.codes
         total = len(self.deletable())
         match self.options.get("max_deletes"):
             case None:

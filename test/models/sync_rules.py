@@ -17,6 +17,7 @@ class Input:
     codes: set[str] = field(default_factory=set)
     action: str | None = None
     match: Row | None = None
+    has_unreadable_key: bool = False
 
 
 def listed(value: Any) -> list:
@@ -46,7 +47,8 @@ def read(case: Case, ord: int, given: Row) -> Input:
     keys = {key: value for key in case.table.keys if (value := key.value(values))}
     if not keys:
         codes.add("22004")
-    return Input(ord, values, keys, codes)
+    return Input(ord, values, keys, codes, has_unreadable_key=any(
+        given.get(key.column) == NOT_A_NUMBER for key in case.table.keys))
 
 
 def merged(stored: Any, patch: Any) -> Any:
@@ -104,7 +106,8 @@ def updated(case: Case, values: Row, row: Row) -> tuple[str, Row]:
     if rules.get("v") == "set_once" and row["v"] not in (None, values.get("v", row["v"])):
         return "23U02", row
     if "version" in options and row["ver"] is not None:
-        if values["ver"] < row["ver"] or values["ver"] == row["ver"] and "ties" in options:
+        loses_tie = "ties" in options and not row.get(options.get("soft_delete"))
+        if values["ver"] < row["ver"] or values["ver"] == row["ver"] and loses_tie:
             return "stale", row
     new = row | {column: combined(rules.get(column), row[column], value)
                  for column, value in values.items()}

@@ -60,6 +60,8 @@ class Writes:
             write.new for write in self.successful() if write.new]
 
     def settle(self) -> None:
+        if not self.table.has_plain_reference:
+            raise Unspecified("cascade")
         for write in self.all:
             self.check_alone(write)
         self.check_cycles()
@@ -112,7 +114,7 @@ class Writes:
     def awaited_relatives(self, write: Write) -> list[Write]:
         """A child waits for a new parent, and an old parent for its successor and its children."""
         table, parents = self.table, self.table.indexes[0]
-        if not table.on_delete:
+        if not table.reference:
             return []
 
         def parent_before(child: Write) -> tuple | None:
@@ -158,7 +160,7 @@ class Writes:
         missing = {table.parent_of(row) for row in rows} - {None, *map(parents.value, rows)}
         for write in self.successful():
             if write.gives_up(parents) in missing:
-                if table.on_delete == "CASCADE" and not write.new:
+                if table.reference.on_delete == "CASCADE" and not write.new:
                     raise Unspecified("cascade")
                 yield write, "23503"
             elif write.new and table.parent_of(write.new) in missing:
@@ -183,7 +185,7 @@ class Writes:
                 if any(write.takes(index) and (index, write.takes(index)) in held
                        for index in self.table.indexes):
                     write.codes.add("23505")
-                if self.table.on_delete:
+                if self.table.reference:
                     write.codes.add("23503")
         for unit in units:
             for write in unit:

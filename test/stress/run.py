@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
-from models import batch_cases, behaviours, puzzles, shapes, steps, tripwires
+from models import batch_cases, behaviours, puzzles, shapes, steps, sync_tables, tripwires
 from models.lively_cases import Lively
 from models.upsert_arguments import UpsertArguments
 from stress import (arguments, batches, counters, ddl, documents, faults, history, interruptions,
@@ -167,6 +167,14 @@ def sync_model(database: Database) -> Figures:
     return Figures(listed(outcomes, "cases", "modelled", "predicted"), outcomes["cases"])
 
 
+def syncs_with_other_writers(database: Database) -> Figures:
+    connection = database.connect()
+    outcomes = sum((sync_states.check(connection, scaled(15), kind)
+                    for kind in sync_tables.WITH_OTHER_WRITERS), Counter())
+    ends = Counter(name.rpartition(": ")[2] for name in outcomes.elements() if ": " in name)
+    return Figures(listed(ends, "succeeded", "23503", "27000"), outcomes["cases"])
+
+
 def sync_load(load: Callable, turns: int, names: list[str], database: Database) -> Figures:
     return Figures(listed(load(database, scaled(turns), within=False)
                           + load(database, scaled(turns), within=True), *names))
@@ -222,6 +230,7 @@ CHECKS: dict[str, Callable[[Database], Figures]] = {
     "Random arguments": partial(random_arguments, arguments.Arguments),
     "Random arguments of upsert": partial(random_arguments, UpsertArguments),
     "Sync, model": sync_model,
+    "Sync, foreign keys and triggers that write": syncs_with_other_writers,
     "Sync, racing syncs": partial(sync_load, sync_loads.racing_syncs, 1000, ["syncs"]),
     "Sync, beside other writers": partial(sync_load, sync_loads.syncs_and_writers, 3000,
                                           ["syncs", "other writes", "rows moved out", "40P01"]),

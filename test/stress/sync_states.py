@@ -11,14 +11,15 @@ import psycopg
 from models.shrink import shrunk
 from models.sync_cases import Case, random_case
 from models.sync_model import Model, Result
-from models.sync_tables import COLUMNS, LONG_AGO, NOW, Row, random_table
+from models.sync_promise import broken_promises
+from models.sync_tables import (COLUMNS, EDITS, FIRST_NEW_ID, LONG_AGO, NOW, WITH_OTHER_WRITERS,
+                                Row, Table, random_table)
 from models.sync_writes import Unspecified
 from support.client import PATIENCE, must, send
 
 from .settings import seeded
 
 CASES_PER_TABLE = 8
-FIRST_NEW_ID = 100_000
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Run:
     rows: list[Row]
     versions: list[str]
     written: list[Row]
+    was_meddled_with: bool
 
 
 def comparable(row: Row | None) -> Row | None:
@@ -39,6 +41,7 @@ def comparable(row: Row | None) -> Row | None:
         return None
     times = {column: NOW for column in ("touched", "gone_at")
              if row[column] not in (None, LONG_AGO)}
+    row = {column: row[column] for column in COLUMNS}
     return row | times | ({"id": None} if (row["id"] or 0) >= FIRST_NEW_ID else {})
 
 
@@ -59,11 +62,12 @@ def modelled_code(code: str | None) -> str | None:
 
 
 def execute(connection: psycopg.Connection, call: str, keep: bool = False) -> Run:
-    reply = send(connection, f"SAVEPOINT call; {call}")
+    reply = send(connection, f"SELECT setval('meddled', 1); SAVEPOINT call; {call}")
     assert reply.code != "08006", reply.message
     must(connection, "ROLLBACK TO call" if reply.code else "RESET ROLE")
-    [state] = must(connection, """
-        SELECT jsonb_agg(t), jsonb_agg(tableoid || ctid::text), (SELECT jsonb_agg(new) FROM written)
+    [(*state, meddled)] = must(connection, """
+        SELECT jsonb_agg(t), jsonb_agg(tableoid || ctid::text),
+               (SELECT jsonb_agg(new) FROM written), (SELECT last_value > 1 FROM meddled)
         FROM t""")
     rows, versions, written = (json.loads(part or "[]") for part in state)
     must(connection, "DROP TABLE IF EXISTS stage" if keep else "ROLLBACK TO call")
@@ -71,10 +75,12 @@ def execute(connection: psycopg.Connection, call: str, keep: bool = False) -> Ru
     results = [json.loads(result) for (result,) in reply.rows]
     for result in results:
         result |= {side: comparable(result[side]) for side in ("new", "old")}
+        if EDITS in (result["changed"] or ()):
+            result["changed"].remove(EDITS)
         if result["error"]:
             result["error"]["code"] = modelled_code(result["error"]["code"])
     return Run(modelled_code(reply.code), reply.message, results, list(map(comparable, rows)),
-               sorted(versions), written)
+               sorted(versions), written, meddled == "t")
 
 
 def summary(result: dict) -> list:
@@ -114,14 +120,14 @@ def check_model(model: Model, run: Run) -> None:
     assert_same("table", run.rows, model.rows)
 
 
-def check_nothing_is_lost(model: Model, run: Run, cascades: bool) -> None:
-    """Holds whatever the outcome, also where the model has no opinion."""
+def check_nothing_is_lost(model: Model, run: Run) -> None:
+    """Holds also where the model has no opinion, if only the sync has written."""
     case, missing = model.case, model.missing()
     after = {row["id"]: row for row in run.rows}
     named = [row for input in model.inputs for row in model.matches(input)]
     for row in case.stored:
         now = after.get(row["id"])
-        if row in missing or cascades and now is None:
+        if row in missing:
             continue
         assert now, f"deleted by accident: {row}"
         assert now == row or row in named and not now.get(case.table.tombstone), (
@@ -169,6 +175,10 @@ def check_dry_run(model: Model, dry: Run, run: Run) -> None:
                                   for result in results] for results in (dry.results, run.results)))
 
 
+def route_of(table: Table) -> str:
+    return table.meddler or f"foreign key, {table.reference.route}"
+
+
 def check_case(connection: psycopg.Connection, case: Case, seed: int) -> set[str]:
     """Returns the situations that the case reached."""
     model, unspecified = Model(case), None
@@ -181,7 +191,18 @@ def check_case(connection: psycopg.Connection, case: Case, seed: int) -> set[str
     run = execute(connection, case.call())
     assert not (run.code or "").startswith(("XX", "40")), run.message
 
-    check_nothing_is_lost(model, run, cascades=unspecified == "cascade")
+    if not run.code:
+        broken = list(broken_promises(model, run.results, run.rows))
+        assert not broken, "\n".join(broken)
+    if run.code == "27000" and not run.was_meddled_with:
+        # A collision with a hidden row looks just like one with a key that a trigger rewrote.
+        assert ("soft_delete" in case.options and any(row["hidden"] for row in case.stored)
+                and (case.table.trigger == "veto" or case.table.meddler)), run.message
+        return {"unspecified: a hidden row or a rewritten key"}
+    if run.was_meddled_with or unspecified == "cascade":
+        return {f"{route_of(case.table)}: {run.code or 'succeeded'}"}
+
+    check_nothing_is_lost(model, run)
     check_no_value_is_made_up(case, run)
     seen = {f"unspecified: {unspecified}"} if unspecified else model.seen | {"modelled"}
     if not unspecified:
@@ -195,13 +216,14 @@ def check_case(connection: psycopg.Connection, case: Case, seed: int) -> set[str
     # A revived row enters the partial indexes, where the next run's rejected input can find it.
     finds_more = any(key.tombstone for key in case.table.keys) and "revived" in model.seen and any(
         result["error"] and result["error"]["code"] == "23505" for result in run.results)
-    if unspecified != "cascade" and not finds_more:
+    if not finds_more:
         first = execute(connection, case.call(), keep=True)
         second = execute(connection, case.call())
         assert first.versions == second.versions, f"the second run wrote: {second.results}"
     table = case.table
     features = {"partitions": table.partition_by, "policy": table.has_policy,
-                "foreign key": table.on_delete, f"{table.trigger} trigger": table.trigger}
+                "foreign key": table.reference, f"{table.trigger} trigger": table.trigger,
+                table.meddler: table.meddler, f"a {table.above}": table.above}
     return seen | {name for name, is_there in features.items() if is_there} | {
         case.form, *case.options, *case.options["columns"].values(),
         *(result["action"] for result in run.results),
@@ -209,7 +231,7 @@ def check_case(connection: psycopg.Connection, case: Case, seed: int) -> set[str
 
 
 def fault_of(connection: psycopg.Connection, case: Case, seed: int) -> str | None:
-    if send(connection, f"ROLLBACK TO empty; {case.loading()}").code:
+    if not case.is_loadable():
         return None
     try:
         check_case(connection, case, seed)
@@ -228,7 +250,7 @@ def report(connection: psycopg.Connection, case: Case, seed: int, fault: str) ->
             case = replace(case, inputs=shrunk(case.inputs, lambda rows: fails(inputs=rows)))
             case = replace(case, stored=shrunk(case.stored, lambda rows: fails(stored=rows)))
         # Without one of these, the case would fail for a reason that the model does not know.
-        needed = {"columns", "soft_delete", "ties", "unknown_fields"}
+        needed = {"columns", "soft_delete", "ties", "unknown_fields", "version"}
         for name in sorted(case.options.keys() - needed):
             options = {key: value for key, value in case.options.items() if key != name}
             if fails(options=options):
@@ -238,14 +260,16 @@ def report(connection: psycopg.Connection, case: Case, seed: int, fault: str) ->
             "TABLE t;\nROLLBACK;")
 
 
-def check(connection: psycopg.Connection, tables: int) -> Counter:
-    """Returns how many cases reached each situation."""
+def check(connection: psycopg.Connection, tables: int, kind: str | None = None) -> Counter:
+    """Returns how many cases reached each situation. `kind` is one of WITH_OTHER_WRITERS."""
     must(connection, f"SET statement_timeout = '{PATIENCE}s'; SET log_min_messages = fatal;"
                      " SET client_min_messages = error")
     situations: Counter = Counter()
     for number in range(tables):
         with seeded(number) as random:
-            table = random_table(random)
+            if kind:
+                random = Random(f"{kind} {random.random()}")
+            table = WITH_OTHER_WRITERS.get(kind, random_table)(random)
             must(connection, f"BEGIN; {table.definition()} SAVEPOINT empty")
             for _ in range(CASES_PER_TABLE):
                 case, seed = random_case(random, table), random.getrandbits(32)

@@ -1,4 +1,4 @@
-// What the functions that take any table have in common.
+// The functions that take any table share this code.
 #pragma once
 
 #include "call/call.h"
@@ -6,8 +6,8 @@
 
 namespace article_upsert {
 
-// The rows that a set-returning function returns. All are stored before the first is returned, so
-// every input is written whatever the query reads.
+// This holds the rows that a set-returning function returns. All are stored before the first is
+// returned, so every input is written whatever the query reads.
 class ResultSet {
 public:
     ResultSet(FunctionCallInfo fcinfo, TupleDesc type, Results wanted);

@@ -1,4 +1,4 @@
-// upsert_article_either_key and merge_config_key.
+// This file has the functions upsert_article_either_key and merge_config_key.
 #include "api/arguments.h"
 #include "call/target.h"
 #include "catalog/implied_keys.h"
@@ -104,7 +104,7 @@ Decision upsert_arguments(Call& call, std::initializer_list<Argued> fields) {
     return upsert_one(call, {row, &given});
 }
 
-// NULL if a trigger cancelled the insert.
+// Returns NULL if a trigger cancelled the insert.
 NullableDatum result_column(const Table& table, const Decision& decision, const char* name,
                             Oid type) {
     if (decision.row.empty())
@@ -113,7 +113,8 @@ NullableDatum result_column(const Table& table, const Decision& decision, const 
     return convert(name, decision.row[column], table.columns[column].base.type, {type, -1});
 }
 
-// Working it out from the function's OUT parameters would take a good part of a call.
+// Working the result's type out from the function's OUT parameters would take a good part of a
+// call.
 TupleDesc article_result_type() {
     static TupleDesc blessed = nullptr;
     if (blessed == nullptr) {

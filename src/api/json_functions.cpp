@@ -1,4 +1,4 @@
-// upsert_row, upsert_rows and upsert_from, which return an upsert_result with the row as JSON.
+// upsert_row, upsert_rows and upsert_from return an upsert_result with the row as JSON.
 #include "api/any_table.h"
 #include "api/arguments.h"
 #include "api/options.h"

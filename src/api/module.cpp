@@ -1,4 +1,4 @@
-// What the server runs when it loads the library.
+// The server runs this when it loads the library.
 #include "api/planner_support.h"
 #include "api/target_types.h"
 #include "call/query_watch.h"

@@ -37,7 +37,7 @@ bool is_single_name(const Argument& argument) {
     return strcmp(argument.name, "version") == 0 || strcmp(argument.name, "order_by") == 0;
 }
 
-// Whether the string would be a number, a boolean or an object without its quotes.
+// Returns whether the string would be a number, a boolean or an object without its quotes.
 bool is_quoted_json(std::string_view text) {
     return text == "true" || text == "false" || text.starts_with('{') ||
            (!text.empty() && text.find_first_not_of("-0123456789") == std::string_view::npos);

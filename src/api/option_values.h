@@ -1,4 +1,4 @@
-// For each type that an option can have: how it is read from JSON or from an argument of its own,
+// These say, for each type of option, how it is read from JSON or from an argument of its own,
 // and how it goes into a request's signature.
 #pragma once
 
@@ -19,7 +19,7 @@ void read_value(Names& result, const char* option, const JsonbValue& value);
 void read_value(JsonbContainer*& result, const char* option, const JsonbValue& value);
 void read_value(Vector<RuleChoice>& result, const char* option, const JsonbValue& value);
 
-// The position of the value among the names.
+// Returns the position of the value among the names.
 size_t read_choice(Names names, const char* option, const JsonbValue& value);
 
 template <typename Enum>
@@ -32,7 +32,7 @@ void read_value(Enum& result, const char* option, const JsonbValue& value) {
 [[noreturn]] void report_wrong_value(const char* option, const char* expected,
                                      const JsonbValue& value);
 
-// A name from JSON, which can be of any length, cut to what a message should show.
+// A name from JSON can be of any length. This cuts it to what a message should show.
 const char* clipped_name(std::string_view name);
 
 struct Argument {

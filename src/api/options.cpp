@@ -1,4 +1,5 @@
-// Every option. A new one is a member in rules/options.h, and a line in the table here.
+// This file has every option. A new one is a member in rules/options.h, and a line in the table
+// here.
 #include "api/options.h"
 
 #include "api/arguments.h"
@@ -30,7 +31,7 @@ constexpr auto signer() -> void (*)(const Options&, StringInfo) {
         return nullptr;
 }
 
-// A member of the argument "options".
+// Describes a member of the argument "options".
 template <auto member>
 constexpr Option in_json(const char* name, unsigned functions = with_json_options) {
     auto read = [](Options& options, const char* option, const JsonbValue& value) {
@@ -39,7 +40,7 @@ constexpr Option in_json(const char* name, unsigned functions = with_json_option
     return {name, functions, read, nullptr, signer<member>(), 0};
 }
 
-// An argument of its own.
+// Describes an option that is an argument of its own.
 template <auto member>
 constexpr Option argument(const char* name, int position,
                           unsigned functions = with_positional_options) {

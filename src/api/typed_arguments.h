@@ -1,14 +1,14 @@
-// The first two arguments of upsert and upsert_sync, which are known by their types.
+// The first two arguments of upsert and upsert_sync are known by their types.
 #pragma once
 
 #include "input/row_source.h"
 
 namespace article_upsert {
 
-// The table whose row type the argument "target" has.
+// Returns the table whose row type the argument "target" has.
 Oid target_table(FunctionCallInfo fcinfo);
 
-// The argument "data": one row, or else a batch.
+// The argument "data" is one row, or else a batch.
 struct Data {
     std::optional<RawRow> row = std::nullopt;
     RowSource* batch = nullptr;

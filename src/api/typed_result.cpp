@@ -19,8 +19,8 @@ TupleDesc make_result_type() {
 
 } // namespace
 
-// Working it out from the function's OUT parameters would take a good part of a call. All row
-// types are stored alike, so one can stand in for another.
+// Working the result's type out from the function's OUT parameters would take a good part of a
+// call. All row types are stored alike, so one can stand in for another.
 TupleDesc typed_result_type(Oid row_type) {
     static TupleDesc for_records = nullptr;
     if (for_records == nullptr)

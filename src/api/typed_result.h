@@ -1,4 +1,4 @@
-// The result rows of upsert and upsert_sync: (ord, action, new, old, changed, error).
+// This makes the result rows of upsert and upsert_sync: (ord, action, new, old, changed, error).
 #pragma once
 
 #include "input/raw_row.h"

@@ -1,4 +1,4 @@
-// The sources whose rows come from a query.
+// These sources read their rows from a query.
 #include "input/row_source.h"
 
 #include "statements/sql_text.h"
@@ -60,7 +60,7 @@ private:
     Portal cursor_ = nullptr;
     SPITupleTable* fetched_ = nullptr;
     std::span<RawRow> rows_;
-    long wanted_ = 0; // by the next fetch; 0 at the end
+    long wanted_ = 0; // how many rows to fetch next; 0 at the end
 };
 
 // Splitting the text first lets an element that jsonb cannot hold fail alone.

@@ -1,4 +1,4 @@
-// The option "delete_when", which tells from an input's fields whether it deletes its row.
+// The option "delete_when" tells from an input's fields whether it deletes its row.
 #pragma once
 
 #include "input/field_conversion.h"

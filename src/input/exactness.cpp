@@ -25,7 +25,8 @@ bool has_nanoseconds(const char* text) {
            strspn(point + 1 + stored_digits, "0") < digits - stored_digits;
 }
 
-// Whether the type has kept all that the text says. Some lose a part even without a modifier.
+// Returns whether the type has kept all that the text says. Some lose a part even without a
+// modifier.
 bool is_kept_whole(Oid type, char* text, Datum value) {
     switch (type) {
     case NAMEOID:

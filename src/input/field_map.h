@@ -1,11 +1,12 @@
-// What each field of the input stands for, under the options that rename, drop and read fields.
+// A FieldMap says what each field of the input stands for, under the options that rename, drop and
+// read fields.
 #pragma once
 
 #include "rules/request.h"
 
 namespace article_upsert {
 
-// A field or path that an option reads for itself. It need not be a column.
+// An option reads this field or path for itself. It need not be a column.
 struct ExtraField {
     std::string_view name;
     const char* option;
@@ -25,7 +26,8 @@ public:
         bool yields_to_path = false;
     };
 
-    // A name with a dot in an option. It reaches into "outer", unless a field has the whole name.
+    // A path is a name with a dot in an option. It reaches into "outer", unless a field has the
+    // whole name.
     struct Path {
         std::string_view name;
         std::string_view outer;

@@ -1,4 +1,4 @@
-// The value of one field of an input, in whichever form the input came.
+// A FieldValue is the value of one field of an input, in whichever form the input came.
 #pragma once
 
 #include "catalog/table.h"
@@ -48,7 +48,7 @@ struct FieldValue {
     JsonbValue to_json() const;
 };
 
-// Whether a path can go on through this value, which is so for an object and for null.
+// Returns whether a path can go on through this value, which is so for an object and for null.
 inline bool has_members(const JsonbValue& value) {
     return value.type == jbvNull || json_object(value) != nullptr;
 }

@@ -51,7 +51,7 @@ void read_conditions(const Table& table, const Options& options, ColumnFilter& f
     if (options.unless == nullptr)
         return;
 
-    // Every row has all of no values. JavaScript makes {} of {status: undefined}.
+    // An empty condition would skip every row. JavaScript makes {} of {status: undefined}.
     if (JsonContainerSize(options.unless) == 0)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("option \"unless\" must name a column"),

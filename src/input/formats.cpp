@@ -1,4 +1,4 @@
-// Every format. A new one is a function here, and a line in the table below them.
+// This file has every format. A new one is a function here, and a line in the table below them.
 #include "input/formats.h"
 
 #include "catalog/names.h"

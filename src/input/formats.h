@@ -1,4 +1,4 @@
-// The option "formats", which says how the input for a column is written.
+// The option "formats" says how the input for a column is written.
 #pragma once
 
 #include "input/field_value.h"

@@ -6,8 +6,8 @@
 
 namespace article_upsert {
 
-// jsonb_populate_record for a record of one column. For a whole row it would not say which value
-// is bad, and would check absent ones against their domains.
+// This calls jsonb_populate_record for a record of one column. For a whole row it would not say
+// which value is bad, and would check absent ones against their domains.
 struct JsonConversion::Populator {
     TupleDesc type;
     StatefulFunction function{
@@ -32,7 +32,7 @@ NullableDatum JsonConversion::operator()(const JsonbValue& value) {
     if (shape_.kind == TypeShape::json)
         return populate(value);
 
-    // Shortcuts for the most common values.
+    // The most common values take a shortcut.
     if (value.type == jbvString && target_.type == TEXTOID)
         return value_of(
             PointerGetDatum(cstring_to_text_with_len(value.val.string.val, value.val.string.len)));
@@ -50,7 +50,7 @@ NullableDatum JsonConversion::operator()(const JsonbValue& value) {
     return input_(text_of_json(vetted));
 }
 
-// For an array of one dimension.
+// Converts an array of one dimension.
 NullableDatum JsonConversion::convert_elements(JsonbContainer* array) {
     if (element_ == nullptr)
         element_ = in_context(context_, [&] {

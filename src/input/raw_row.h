@@ -1,4 +1,4 @@
-// A row as the caller sent it, before its fields are matched to columns and converted.
+// A RawRow is a row as the caller sent it, before its fields are matched to columns and converted.
 #pragma once
 
 #include "pg/row.h"
@@ -33,7 +33,7 @@ struct RawRow {
     // Fails for a row that jsonb cannot hold.
     JsonbValue to_jsonb() const;
 
-    // As to_jsonb, but such a row becomes a string.
+    // Does the same, but returns such a row as a string.
     JsonbValue to_jsonb_or_string() const;
 };
 

@@ -11,13 +11,13 @@ public:
     // The target is a composite type or an array of one, or a domain over either.
     RecordConversion(const char* column_name, SqlType target);
 
-    // Whether values of the one type are records, or arrays of them, for the other.
+    // Returns whether values of the one type are records, or arrays of them, for the other.
     static bool applies(const TypeShape& source, const TypeShape& target);
 
     NullableDatum operator()(Datum value);
 
 private:
-    // How the records of one type are read. Anonymous records can each have another.
+    // A layout says how the records of one type are read. Anonymous records can each have another.
     struct Layout {
         TupleDesc type;
         std::span<int> sources;             // by attribute of the target; no_column if it has none

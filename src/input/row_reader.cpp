@@ -40,7 +40,7 @@ namespace {
 
 } // namespace
 
-// How the tuples of one type are read.
+// A layout says how the tuples of one type are read.
 struct RowReader::TupleLayout {
     struct Field {
         int number;

@@ -55,8 +55,8 @@ private:
     Vector<const TupleLayout*> layouts_;
 };
 
-// Whether an error from reading a row, or from computing its keys, costs only that row. A type's
-// input function can fail with any code, and an unknown column here is a field of the row.
+// Returns whether an error from reading a row, or from computing its keys, costs only that row. A
+// type's input function can fail with any code, and an unknown column here is a field of the row.
 bool is_reading_fault(const ErrorData& error, int failed_column);
 
 // The context that names the column is not a part of a rejected row's result, so the detail does.

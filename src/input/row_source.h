@@ -1,4 +1,4 @@
-// Where the rows of a batch come from.
+// A RowSource yields the rows of a batch, whichever form they came in.
 #pragma once
 
 #include "input/raw_row.h"
@@ -6,22 +6,23 @@
 
 namespace article_upsert {
 
-// The base class has no rows. All need a connection to SPI.
+// The base class has no rows. Every source needs a connection to SPI.
 class RowSource {
 public:
     // Starts at the first row. After a rollback it is called again, without close().
     virtual void open() {}
 
-    // The next few rows, which last until the next call. None at the end.
+    // Returns the next few rows, which last until the next call. At the end it returns none.
     virtual std::span<const RawRow> fetch() { return {}; }
 
-    // The same row, for as long as the current memory context lasts and the source is open.
+    // Returns a copy of the row that is good for as long as the current memory context lasts and
+    // the source is open.
     virtual RawRow keep(const RawRow& row) const { return row; }
 
-    // While it is open: the type of its first row, or NULL if its rows are JSON or there are none.
+    // Returns the type of the open source's first row, or NULL if it has JSON rows or none.
     virtual TupleDesc row_type() const { return nullptr; }
 
-    // How a message refers to it.
+    // Returns what a message calls the source.
     virtual const char* label() const { return "data"; }
 
     virtual void close() {}

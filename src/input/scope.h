@@ -1,4 +1,4 @@
-// The rows that a call is about: those with the values of the option "scope".
+// A call's scope is the rows that it is about: those with the values of the option "scope".
 #pragma once
 
 #include "rules/column_filter.h"
@@ -6,7 +6,7 @@
 
 namespace article_upsert {
 
-// Some columns with a value for each, as in the options "scope" and "park".
+// This holds a value for each of some columns, as do the options "scope" and "park".
 struct ColumnValues {
     ColumnSet columns;
     Row row;
@@ -23,7 +23,8 @@ public:
 
     bool holds(Row row) const { return filter_.passes(row); }
 
-    // Whether it holds the row, and the row has the same values for "within" as the other.
+    // Returns whether the scope holds the row, and the row has the same values for "within" as the
+    // other.
     bool holds_like(Row row, Row other) const;
 
     // Gives the input the values that it lacks.

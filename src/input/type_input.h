@@ -4,8 +4,8 @@
 
 namespace article_upsert {
 
-// A function that keeps state between calls, as those do that check a domain. After an error that
-// state may refer to what the rollback has released, so the next call starts without it.
+// This wraps a function that keeps state between calls, as those do that check a domain. After an
+// error that state may refer to what the rollback has released, so the next call starts without it.
 class StatefulFunction {
 public:
     explicit StatefulFunction(FmgrInfo* function) : function_(function) {}
@@ -27,7 +27,7 @@ private:
     bool is_running_ = false;
 };
 
-// A type's input function.
+// This calls a type's input function.
 class TypeInput {
 public:
     explicit TypeInput(SqlType type);

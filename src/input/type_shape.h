@@ -1,11 +1,12 @@
-// What a conversion must know about a type to keep its input function from misreading a value.
+// A TypeShape is what a conversion must know about a type to keep its input function from
+// misreading a value.
 #pragma once
 
 #include "pg/memory.h"
 
 namespace article_upsert {
 
-// A type with its domains taken off, and the same for the types inside it.
+// The type's domains are taken off, and so are those of the types inside it.
 struct TypeShape {
     enum Kind {
         other,

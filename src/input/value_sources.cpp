@@ -1,4 +1,4 @@
-// The sources whose rows are in an argument's value.
+// These sources read their rows from an argument's value.
 #include "input/row_source.h"
 
 #include "pg/json.h"

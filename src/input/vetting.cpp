@@ -9,7 +9,7 @@ namespace {
 constexpr const char* digits = "0123456789";
 constexpr const char* spaces = " \t\n\r";
 
-// Text that is one decimal number, such as " -12.50".
+// This describes text that is one decimal number, such as " -12.50".
 struct Decimal {
     size_t whole_digits;
     char* point; // NULL if there is none
@@ -132,8 +132,8 @@ void refuse_numbers_as_dates(const char* column, char* text, const TypeShape& ta
         refuse_number_as_date(column, target);
 }
 
-// What to send instead, if the type would make nonsense of the text of this JSON value, which is
-// not a string. Many types read such text well: a range or a vector takes [1, 2].
+// Returns a hint at what to send instead, if the type would make nonsense of the text of this JSON
+// value, which is not a string. Many types read such text well: a range or a vector takes [1, 2].
 const char* hint_for_wrong_form(const JsonbValue& value, TypeShape::Kind kind) {
     bool is_container = value.type == jbvBinary;
     if (kind == TypeShape::bytes)

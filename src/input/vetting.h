@@ -1,4 +1,4 @@
-// Checks of a value before the server converts it.
+// These functions check a value before the server converts it.
 //
 // Input functions and casts are lenient: they read a Unix time as a date in the year 170000, store
 // the text of a JSON array as bytes, and round 12.5. These functions refuse such values, with an
@@ -24,7 +24,7 @@ void refuse_fractions(const char* column, Datum value, const TypeShape& source);
 // Raises the error for a value that is neither binary nor a string.
 [[noreturn]] void refuse_as_bytes(const char* column, Oid source);
 
-// Whether the text is one decimal number without an exponent, such as " -12.50".
+// Returns whether the text is one decimal number without an exponent, such as " -12.50".
 bool is_decimal(char* text);
 
 // Has the server split the literal of an array or a composite, and visits the parts that are not

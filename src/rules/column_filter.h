@@ -1,4 +1,4 @@
-// A test of a row: each of some columns must hold one of some values.
+// A filter tests a row: each of some columns must hold one of some values.
 #pragma once
 
 #include "catalog/table.h"

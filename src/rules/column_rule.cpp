@@ -1,4 +1,4 @@
-// Every rule. A new one is a RuleKind here, and a line in the table at the end.
+// This file has every rule. A new one is a RuleKind here, and a line in the table at the end.
 #include "rules/column_rule.h"
 
 #include "catalog/names.h"
@@ -26,7 +26,7 @@ NullableDatum column_default(const RuleCall& call) {
     return expression != nullptr ? call.evaluator.evaluate(expression) : null_value;
 }
 
-// For the rules in which a NULL on either side leaves the other.
+// In many rules, a NULL on either side leaves the other value.
 template <Datum (*combine)(const RuleCall&, Datum stored, Datum input)>
 NullableDatum unless_null(const RuleCall& call) {
     NullableDatum stored = call.stored();
@@ -90,7 +90,7 @@ void check_patch(const RuleCall& call) {
                 : errhint("To keep the stored document, leave the field out or use skip_nulls."));
 }
 
-// The stored document, or for a new row the default. NULL for an empty one.
+// Returns the stored document, or for a new row the default. NULL stands for an empty one.
 Jsonb* document_to_patch(const RuleCall& call) {
     NullableDatum document = call.match != nullptr ? call.stored() : column_default(call);
     if (document.isnull)
@@ -155,7 +155,7 @@ constexpr RuleKind touch_rule = {
 
 // add
 
-// InvalidOid for a type that is no quantity.
+// Returns InvalidOid for a type that is no quantity.
 Oid addition_for(Oid type) {
     constexpr std::array<std::pair<Oid, Oid>, 8> additions = {{
         {INT2OID, F_INT2PL},
@@ -336,7 +336,7 @@ constexpr RuleKind revision_rule = {
     .on_update = next_revision,
 };
 
-// A user's function, which has no name among the others.
+// function, which is chosen by an object and not by its name
 
 NullableDatum apply_function(const RuleCall& call) {
     NullableDatum stored = call.stored();

@@ -1,4 +1,4 @@
-// The rules that say what an input's value does to a column.
+// The rules say what an input's value does to a column.
 #pragma once
 
 #include "catalog/table.h"
@@ -10,16 +10,16 @@ struct FunctionChoice;
 struct Match;
 struct RuleKind;
 
-// The rule of one column, bound to its type.
+// This is the rule of one column, bound to that column's type.
 struct ColumnRule {
     const RuleKind* kind;
     int column;
     SqlType input_type;
-    Oid function = InvalidOid;  // for the kind's own use
-    Expr* expression = nullptr; // likewise
+    Oid function = InvalidOid; // the kind uses these two as it likes
+    Expr* expression = nullptr;
 };
 
-// What a rule is given to work on.
+// A rule is given this to work on.
 struct RuleCall {
     const Table& table;
     Evaluator& evaluator;
@@ -43,9 +43,9 @@ struct RuleKind {
         inserts_over_default = 1 << 4,
         // Applying the same input again changes the row again.
         accumulates = 1 << 5,
-        // Refused on a column that makes up the value of a key.
+        // The rule is refused on a column that makes up the value of a key.
         not_in_key_values = 1 << 6,
-        // Refused on those, and on one that the predicate of a key reads.
+        // The rule is also refused on a column that the predicate of a key reads.
         not_read_by_keys = not_in_key_values | 1 << 7,
     };
 
@@ -54,7 +54,7 @@ struct RuleKind {
 
     // Each of these may be missing. The input's value is then written as it is.
     void (*bind)(const Table&, ColumnRule&) = nullptr; // also refuses a type that does not fit
-    void (*check_input)(const RuleCall&) = nullptr;    // whatever the table holds
+    void (*check_input)(const RuleCall&) = nullptr;    // runs whether or not a row matches
     void (*check_stored)(const RuleCall&) = nullptr;
     bool (*is_stale)(const RuleCall&) = nullptr;
     NullableDatum (*on_insert)(const RuleCall&) = nullptr;

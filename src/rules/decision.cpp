@@ -51,7 +51,7 @@ public:
             return;
         }
 
-        // Also in a row that is deleted already, or an event between the two deletes would revive
+        // The version is stored even in a marked row, or an event between two deletes would revive
         // it. A sync's delete has no version.
         for (int column : request_.version_columns)
             if (input_.given->has(column))

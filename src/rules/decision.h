@@ -1,4 +1,4 @@
-// What an input makes of the table: of the row that it matches, or of there being none.
+// These functions decide what an input does to the row that it matches, or if it matches none.
 #pragma once
 
 #include "rules/column_filter.h"
@@ -6,7 +6,7 @@
 
 namespace article_upsert {
 
-// What the caller is told.
+// The action is what the caller is told.
 enum class Action : uint8 {
     inserted,
     updated,
@@ -25,7 +25,8 @@ inline const char* action_name(Action action) {
     return action_names[static_cast<size_t>(action)];
 }
 
-// The statement that brings an action about. With soft_delete, any of them can be a delete.
+// The write is the statement that brings an action about. With soft_delete, any of them can be a
+// delete.
 enum class Write : uint8 {
     none,
     insert_row,
@@ -33,7 +34,7 @@ enum class Write : uint8 {
     delete_row,
 };
 
-// What is to become of one input and, once that is carried out, what became of it.
+// A decision says what is to become of one input and, once that is carried out, what became of it.
 struct Decision {
     Action action = Action::rejected;
     Write write = Write::none;
@@ -46,7 +47,7 @@ struct Decision {
         return {.action = Action::rejected, .match = matches, .error = error};
     }
 
-    // For a write that a BEFORE ROW trigger has cancelled.
+    // Returns what has become of the input if a BEFORE ROW trigger has cancelled its write.
     Decision cancelled() const {
         return {Action::skipped, Write::none, match != nullptr ? match->row : Row(), match};
     }
@@ -58,15 +59,15 @@ int compare_versions(const Request& request, Row input, Row other);
 // Refuses an input that is wrong whatever the table holds.
 void check_input(const Request& request, Evaluator& evaluator, const InputRow& input);
 
-// Whether the input becomes a row if it matches none.
+// Returns whether the input becomes a row if it matches none.
 inline bool may_insert(const Request& request, const InputRow& input) {
     return input.deletes ? request.inserts_deletes() : request.inserts;
 }
 
-// The input itself, or for a delete the same with the soft_delete column set.
+// Returns the input itself, or for a delete the same with the soft_delete column set.
 InputRow input_to_insert(const Request& request, Evaluator& evaluator, const InputRow& input);
 
-// What an insert would put in a column that is not generated, its default included.
+// Returns what an insert would put in a column that is not generated, its default included.
 NullableDatum value_on_insert(const Request& request, Evaluator& evaluator, const InputRow& input,
                               int column);
 
@@ -76,7 +77,7 @@ Decision decide_insert(const Request& request, Evaluator& evaluator, const Input
 Decision decide_on_match(const Request& request, Evaluator& evaluator, const ColumnFilter& only_if,
                          const InputRow& input, const Match& match);
 
-// A cheap forecast of whether decide_on_match would write one of these columns.
+// Forecasts cheaply whether decide_on_match would write one of these columns.
 bool may_change(const Request& request, const InputRow& input, Row stored,
                 const ColumnSet& columns);
 

@@ -6,7 +6,7 @@ namespace article_upsert {
 
 // Both take an object as the patch, and as the document an object or NULL for an empty one.
 
-// RFC 7396: objects merge at every depth, and a null deletes its key.
+// As in RFC 7396, objects merge at every depth, and a null deletes its key.
 Datum merge_deep(Jsonb* document, Jsonb* patch);
 
 // The patch's top-level keys replace the document's.

@@ -43,7 +43,7 @@ public:
         fmgr_info(type.element_order, &order_);
     }
 
-    // For each element, whether an equal one comes before it.
+    // Returns, for each element, whether an equal one comes before it.
     std::span<bool> find() {
         std::span<int> sorted = make_array<int>(elements_.size());
         std::iota(sorted.begin(), sorted.end(), 0);
@@ -82,7 +82,7 @@ private:
     MemoryContext scratch_ = make_small_context("article_upsert comparison");
 };
 
-// The elements of the input that unite_lists adds, as a list.
+// Returns the elements of the input that unite_lists adds, as a list.
 Datum new_elements(ListType type, NullableDatum stored, Datum input) {
     Vector<NullableDatum> all;
     if (!is_absent(type, stored))

@@ -19,7 +19,7 @@ Oid element_order(Oid type);
 // Describes a value that cannot be joined, as in "a JSON object". Returns NULL for any other.
 const char* what_list_is_instead(ListType type, NullableDatum list);
 
-// Whether the value is SQL NULL or JSON null.
+// Returns whether the value is SQL NULL or JSON null.
 bool is_absent(ListType type, NullableDatum list);
 
 NullableDatum append_lists(ListType type, NullableDatum stored, NullableDatum input);

@@ -1,5 +1,5 @@
-// A call's keys and options as the caller wrote them, before they meet a table. The manual's
-// reference says what each means, and api/options.cpp reads them.
+// These are a call's keys and options as the caller wrote them, before they meet a table. The
+// manual's reference says what each means, and api/options.cpp reads them.
 #pragma once
 
 #include "pg/memory.h"
@@ -10,7 +10,7 @@ using Names = std::span<const char* const>;
 
 inline constexpr const char* star = "*";
 
-// The SQL functions that take options. Each is one bit, so that an option can name several.
+// These SQL functions take options. Each is one bit, so that an option can name several.
 enum Function : unsigned {
     upsert_row_function = 1 << 0,
     upsert_rows_function = 1 << 1,
@@ -71,7 +71,7 @@ constexpr std::array<const char*, 2> value_names(Keyless /*unused*/) {
     return {"error", "insert"};
 }
 
-// A number of rows.
+// This limits a number of rows.
 struct RowLimit {
     static constexpr int64 none = -1;
     int64 rows;
@@ -116,7 +116,7 @@ struct RuleChoice {
     const FunctionChoice* function = nullptr;
 };
 
-// The options that a Request is resolved from. Calls that agree in them share one.
+// A Request is resolved from these options. Calls that agree in them share one.
 struct RequestOptions {
     Function function = upsert_row_function;
     Names keys = {};

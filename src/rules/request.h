@@ -1,4 +1,4 @@
-// A call's keys and options, resolved against its table.
+// A Request is a call's keys and options, resolved against its table.
 #pragma once
 
 #include "catalog/key.h"
@@ -12,7 +12,7 @@ struct VersionColumn {
     Oid order; // a B-tree comparison function
 };
 
-// The column that marks a row as deleted.
+// This describes the column that marks a row as deleted.
 struct SoftDelete {
     int column = no_column;
     Expr* mark = nullptr;               // true, or now()
@@ -25,7 +25,7 @@ struct SoftDelete {
     }
 };
 
-// What a sync searches by besides the call's keys.
+// A sync searches by more than the call's keys.
 struct SyncKeys {
     KeyChoice all; // the call's keys come first
     KeySet unique; // those that are unique indexes: all of the table's, as far as there is room
@@ -52,43 +52,45 @@ struct Request {
     Vector<const char*> ignored_fields = {}; // those with the rule "ignore" that are no columns
     bool ignores_other_fields = false;
 
-    // What follows from the rules, as sets.
+    // These sets follow from the rules.
     ColumnSet kept = {};               // never changed by an update
     ColumnSet not_as_given = {};       // an update may leave something else here than the input
-    ColumnSet computed_on_insert = {}; // an insert may
+    ColumnSet computed_on_insert = {}; // an insert may store something else here than the input
     ColumnSet inserted_over_default = {};
     ColumnSet following_changes = {}; // see RuleKind::follows_changes
     ColumnSet checked = {};           // their rules can refuse an input or find it stale
     ColumnSet version_columns = {};
 
-    // What follows from the keys.
+    // These follow from the keys.
     ColumnSet identifying = {};      // the primary key and all that keys read
     ColumnSet text_keys = {};        // the string columns that make up the values of keys
     ColumnSet otherwise_unique = {}; // all that the other unique indexes read
     KeySet single_row_keys = {};     // see Key::finds_one_row
     KeySet unprotected_keys = {};    // see Key::stops_races
 
-    // What the results need.
+    // The results need these.
     ColumnSet returned = {}; // the columns that the caller asks for
-    ColumnSet reported = {}; // those, and the id where the result has one
+    ColumnSet reported = {}; // the returned columns, and the id if the result has one
     ColumnSet compared = {}; // an update may change these unasked, which "changed" has to show
     TupleDesc record_type = nullptr; // of the returned columns, where the result has them as JSON
 
-    ColumnSet always_read = {}; // of a matched row, besides the input's columns
+    ColumnSet always_read = {}; // read from a matched row, besides the input's columns
 
-    // Whether a delete that matches nothing leaves a marked row, which no late event can revive.
+    // Returns whether a delete that matches nothing leaves a marked row, which no late event can
+    // revive.
     bool inserts_deletes() const { return inserts && soft_delete.is_used() && !version.empty(); }
 
     std::span<const Key> keys() const { return {choice.keys.data(), choice.keys.size()}; }
 
-    // The keys that a statement can name.
+    // Returns the keys that a statement can name.
     const KeyChoice& searchable() const { return all_keys != nullptr ? *all_keys : choice; }
     std::span<const Key> searchable_keys() const {
         return {searchable().keys.data(), searchable().keys.size()};
     }
 };
 
-// One input, typed. Columns that it does not give are NULL in the row.
+// This is one input, converted to its columns' types. Columns that it does not give are NULL in the
+// row.
 struct InputRow {
     Row row;
     const ColumnSet* given;

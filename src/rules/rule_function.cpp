@@ -3,7 +3,7 @@
 namespace article_upsert {
 namespace {
 
-// How well a function suits a column. The best comes first.
+// This says how well a function suits a column. The best comes first.
 enum class Fit : uint8 {
     declared_type,
     base_type,

@@ -1,4 +1,4 @@
-// A user's function as the rule of a column.
+// These functions let a user's function be the rule of a column.
 #pragma once
 
 #include "catalog/table.h"

@@ -5,7 +5,7 @@
 namespace article_upsert {
 namespace {
 
-// Whether every row that the key matches is in the scope anyway, as with (tenant_id, code).
+// Returns whether every row that the key matches is in the scope anyway, as with (tenant_id, code).
 bool compares_scope(const Key& key, const Key& scope) {
     return std::all_of(scope.parts.begin(), scope.parts.end(), [&](const KeyPart& wanted) {
         return std::any_of(key.parts.begin(), key.parts.end(), [&](const KeyPart& part) {

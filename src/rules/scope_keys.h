@@ -1,4 +1,4 @@
-// How the options "scope" and "within" take part in searches.
+// These functions make the options "scope" and "within" take part in searches.
 #pragma once
 
 #include "rules/request.h"

@@ -5,14 +5,15 @@
 namespace article_upsert {
 namespace {
 
-// Whether an insert would draw the default of one of the sources that is also among the others.
+// Returns whether an insert would draw the default of one of the sources that is also among the
+// others.
 bool needs_default(const Request& request, const InputRow& input, const ColumnSet& sources,
                    const ColumnSet& among) {
     return sources.overlaps(among) &&
            ((sources - *input.given) | (sources & request.inserted_over_default)).overlaps(among);
 }
 
-// The row that an insert would make, computed as far as it is looked at.
+// This is the row that an insert would make, computed as far as it is looked at.
 class NewRow {
 public:
     NewRow(const Request& request, Evaluator& evaluator, const InputRow& input)
@@ -68,7 +69,7 @@ NullableDatum detoasted(const KeyPart& part, NullableDatum value) {
                : value_of(PointerGetDatum(PG_DETOAST_DATUM_PACKED(value.value)));
 }
 
-// False if a NULL among them makes the key match nothing.
+// Returns false if a NULL among the parts makes the key match nothing.
 template <typename Compute>
 bool fill_parts(const Key& key, Row parts, Compute compute) {
     for (int number = key.first_part; const KeyPart& part : key.parts) {
@@ -104,7 +105,7 @@ bool gives_null_for_generated_id(const Table& table, const Key& key, const Input
     return false;
 }
 
-// Whether the input gives a NULL that the key's index could be made to find.
+// Returns whether the input gives a NULL that the key's index could be made to find.
 bool gives_storable_null(const Table& table, const Key& key, const InputRow& input) {
     bool gives_null = false;
     for (int column : key.sources) {

@@ -1,4 +1,4 @@
-// Which keys take part for an input, and with which values.
+// These functions work out which keys take part for an input, and with which values.
 #pragma once
 
 #include "rules/decision.h"
@@ -18,16 +18,17 @@ struct SearchKeys {
 SearchKeys make_search_keys(const Request& request, Evaluator& evaluator, const InputRow& input,
                             const KeySet& left_out = {});
 
-// The entry that inserting the input would make in the key's index; see Key::first_part. False if
-// there is none that could meet another, or if a volatile default decides it.
+// Computes the entry that inserting the input would make in the key's index; see Key::first_part.
+// Returns false if there is none that could meet another, or if a volatile default decides it.
 bool entry_of_new_row(const Request& request, Evaluator& evaluator, const InputRow& input,
                       const Key& key, Row parts);
 
-// What the part would be if the input were inserted. NULL if a volatile default decides that.
+// Returns what the part would be if the input were inserted, or NULL if a volatile default decides.
 NullableDatum value_in_new_row(const Request& request, Evaluator& evaluator, const InputRow& input,
                                const KeyPart& part);
 
-// The parts of these keys that are NULL, as only those of NULLS NOT DISTINCT indexes can be.
+// Returns the parts of these keys that are NULL, as only those of NULLS NOT DISTINCT indexes can
+// be.
 PartSet null_parts(const Request& request, const SearchKeys& search, const KeySet& keys);
 
 // Refuses to insert a row that a rerun of the same input would insert again.
@@ -46,14 +47,15 @@ bool is_same_search(const Request& request, const SearchKeys& a, const SearchKey
 // The next three take a row that has all the columns that the key reads, or those that they are
 // generated from.
 
-// Whether the row has, in this key, just the values that were searched for.
+// Returns whether the row has, in this key, just the values that were searched for.
 bool has_searched_values(const Request& request, Evaluator& evaluator, const SearchKeys& search,
                          const Key& key, Row row);
 
-// The row's entry in the key's index. False if there is none that a search could find.
+// Computes the row's entry in the key's index. Returns false if there is none that a search could
+// find.
 bool entry_of_row(const Request& request, Evaluator& evaluator, const Key& key, Row row, Row parts);
 
-// Whether some search by this key could find the row.
+// Returns whether some search by this key could find the row.
 bool can_be_found(const Request& request, Evaluator& evaluator, const Key& key, Row row);
 
 } // namespace article_upsert

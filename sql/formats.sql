@@ -77,6 +77,7 @@ SELECT error_of('[]', '{"formats": {"id": "json_text"}}');
 SELECT error_of('[]', '{"formats": {"doc": "json_txt"}}');
 SELECT error_of('[]', '{"formats": {"doc": null}}');
 SELECT error_of('[]', '{"formats": {"docs": "json_text"}}');
+SELECT error_of('[]', '{"formats": {"Doc": "json_text"}, "rename": {"Doc": "doc"}}');
 SELECT error_of('[]', '{"formats": "hex"}');
 
 DROP SCHEMA formats CASCADE;

@@ -56,6 +56,9 @@ DROP TABLE t;
 CREATE TABLE t (id int PRIMARY KEY, payload jsonb, kind text, customer text);
 SELECT apply('[{"id": 1, "payload": {"kind": "a", "more": 1}}, {"id": 2, "payload": [1]}]', '{"rename": {"payload.kind": "kind"}}');
                                                                      -- with the kinds a and NULL
+-- But a path does not pass over the text of a document in silence: 22023.
+SELECT apply('[{"id": 3, "payload": "{\"kind\": \"a\"}"}]', '{"rename": {"payload.kind": "kind"}, "formats": {"payload": "json_text"}}')
+LIMIT 1;
 TRUNCATE t;
 SELECT apply('[{"id": 1, "customer": "cus_1"}, {"id": 1, "customer": {"id": "cus_2", "name": "Ann"}},
                {"id": 1, "customer": {"name": "Ann"}}, {"id": 1, "customer": null}]', '{"rename": {"customer.id": "customer"}}');

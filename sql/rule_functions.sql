@@ -107,5 +107,6 @@ ALTER FUNCTION mine VOLATILE;
 SELECT error_of('[]', '{"columns": {"flags": {"function": "mine"}}}');
 SELECT error_of('[]', '{"columns": {"flags": {"function": "int4or", "nulls": true}}}');
 SELECT error_of('[]', '{"columns": {"flags": {"function": null}}}');
+SELECT error_of('[]', '{"columns": {"flags": "function"}}');
 
 DROP SCHEMA rule_functions CASCADE;

@@ -78,6 +78,7 @@ SELECT apply('[{"id": 1}]', '{"scope": {"tenant": "acme"}}', '{"tenant,id"}');  
 SELECT error_of('[]', '{"scope": {}}', '{"tenant,id"}');
 SELECT error_of('[]', '{"scope": {"tenant": ["a", "b"]}}', '{"tenant,id"}');
 SELECT error_of('[]', '{"scope": {"tenent": "a"}}', '{"tenant,id"}');
+SELECT error_of('[]', '{"scope": {"n": 1}, "delete_when": "n"}', '{"tenant,id"}');
 SELECT error_of('[]', '{"scope": {"n": 1}, "columns": {"n": "add"}}', '{"tenant,id"}');
 
 DROP SCHEMA upsert_scope CASCADE;

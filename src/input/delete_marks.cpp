@@ -41,17 +41,22 @@ bool has_value(const JsonbValue& field) {
     return !text.empty() && (!parse_bool_with_len(text.data(), text.size(), &flag) || flag);
 }
 
+// Returns the rule or option that needs the column written, or NULL.
+const char* role_of(const Request& request, int column) {
+    if (const RuleKind* rule = request.rules[column].kind; rule->has(RuleKind::follows_changes))
+        return rule->name;
+    if (std::any_of(request.keys().begin(), request.keys().end(),
+                    [&](const Key& key) { return key.sources.has(column); }))
+        return "keys";
+    if (request.version_columns.has(column))
+        return "version";
+    return request.selecting.has(column) ? "scope" : nullptr;
+}
+
 void refuse_needed_column(const Request& request, int column, const char* field) {
-    auto needs_column = [&](const Key& key) { return key.sources.has(column); };
-    const RuleKind* rule = request.rules[column].kind;
-    bool has_rule = rule->has(RuleKind::follows_changes);
-    bool in_keys = std::any_of(request.keys().begin(), request.keys().end(), needs_column);
-    if (has_rule || in_keys || request.version_columns.has(column))
+    if (const char* role = role_of(request, column))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("column \"%s\" cannot be in both %s and delete_when", field,
-                       has_rule  ? rule->name
-                       : in_keys ? "keys"
-                                 : "version"),
+                errmsg("column \"%s\" cannot be in both %s and delete_when", field, role),
                 errhint("The field in delete_when is never written. Send the mark in a field of "
                         "its own."));
 }

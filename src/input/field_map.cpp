@@ -19,7 +19,7 @@ FieldMap::FieldMap(const Request& request, const Options& options,
 
     for (Path& path : paths_) {
         path.meaning = resolve(path.name, "options");
-        path.outer_is_column = resolve(path.outer, "options").column != no_column;
+        path.outer_column = resolve(path.outer, "options").column;
     }
 }
 

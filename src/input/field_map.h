@@ -32,7 +32,7 @@ public:
         std::string_view name;
         std::string_view outer;
         Meaning meaning = {};
-        bool outer_is_column = false; // it may then well hold something other than an object
+        int outer_column = no_column; // if the outer field is written too
     };
 
     // Refuses options that name what the table lacks.

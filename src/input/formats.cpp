@@ -121,12 +121,22 @@ const Format& require_format(const char* column, const JsonbValue& choice) {
             errhint("%s", choices_hint(name, elements(names))));
 }
 
+int formatted_column(const Table& table, const Options& options, std::string_view name) {
+    if (JsonbValue column = {};
+        find_column(table, name) == no_column && find_member(options.rename, name, &column))
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+                errmsg("option \"formats\" names field \"%s\", which is no column of table \"%s\"",
+                       pnstrdup(name.data(), name.size()), table.name),
+                errhint("Name the column that it is renamed to: \"%s\".", text_of_json(column)));
+    return require_column(table, name, "formats");
+}
+
 } // namespace
 
-std::span<const Format*> read_formats(const Table& table, JsonbContainer* option) {
+std::span<const Format*> read_formats(const Table& table, const Options& options) {
     std::span<const Format*> formats = make_array<const Format*>(table.width());
-    for_each_member(option, [&](std::string_view name, const JsonbValue& choice) {
-        int column = require_column(table, name, "formats");
+    for_each_member(options.formats, [&](std::string_view name, const JsonbValue& choice) {
+        int column = formatted_column(table, options, name);
         const Format& format = require_format(table.column_name(column), choice);
         Oid type = table.columns[column].type;
         if (!format.fits(TypeShape::of(type).kind))

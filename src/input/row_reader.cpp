@@ -31,6 +31,15 @@ namespace {
             errhint("Leave one of them out, or rename it."));
 }
 
+// Returns whether the column's value has no members for a path to find. A string does not count if
+// it may be the text of a document, as the path would then miss them without a word.
+bool is_plain_value(const JsonbValue& value, const Column& column) {
+    if (value.type != jbvString)
+        return !has_members(value);
+    return column.base.type != JSONBOID && column.base.type != JSONOID &&
+           column.storage.container != Storage::Container::composite;
+}
+
 [[noreturn]] void report_unnamed_fields() {
     ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
             errmsg("the fields of the record have no names"),
@@ -75,7 +84,7 @@ RowReader::RowReader(const Request& request, const Options& options,
     if (delete_marks_ != nullptr)
         delete_marks_->bind(request, map_);
     if (options.formats != nullptr)
-        formats_ = read_formats(table_, options.formats);
+        formats_ = read_formats(table_, options);
 }
 
 std::span<const ExtraField> RowReader::with_delete_marks(std::span<const ExtraField> extras) const {
@@ -171,7 +180,7 @@ inline void RowReader::take(FieldMap::Meaning meaning, const FieldValue& value, 
 }
 
 void RowReader::take_path(const FieldMap::Path& path, const JsonbValue& outer, ColumnSet& given) {
-    if (path.outer_is_column && !has_members(outer))
+    if (path.outer_column != no_column && is_plain_value(outer, table_.columns[path.outer_column]))
         return;
     if (FieldValue value = follow_path(path.name, outer); !value.is_missing())
         take(path.meaning, value, given);

@@ -25,7 +25,9 @@ ChosenRule require_rule(const RuleChoice& choice) {
         names.push_back(kind->name);
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("unknown rule \"%s\" for column \"%s\"", choice.rule, choice.column),
-            errhint("%s", choices_hint(choice.rule, elements(names))));
+            errhint("%s", strcmp(choice.rule, function_rule_kind().name) == 0
+                              ? "Name the function in an object: {\"function\": \"its_name\"}."
+                              : choices_hint(choice.rule, elements(names))));
 }
 
 // Works out the rule or other role of each column. A column can have only one.

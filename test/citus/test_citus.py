@@ -128,6 +128,21 @@ class RoutingTest(CitusTest):
             self.rows("""SELECT upsert_row('items', '{"tenant": 1, "name": "a"}', '{name}')""")
         self.assertIn("lacks the distribution column", str(caught.exception))
 
+    def test_a_scope_with_or_without_the_distribution_column(self):
+        self.create_items()
+        self.execute("INSERT INTO items (tenant, code, name) VALUES (1, 'a', 'x'), (1, 'b', 'y')")
+        for scope, given in (({"tenant": 1, "name": "x", "born": None}, {}),
+                             ({"name": "x"}, {"tenant": 1})):
+            rows = [{**given, "code": code, "weight": len(scope)} for code in "ab"]
+            for batches in ([rows], rows):
+                with self.subTest(scope=scope, calls=len(batches)), \
+                        self.connection.transaction(force_rollback=True):
+                    self.assertEqual([outcome for data in batches for outcome, in self.rows(
+                        f"""SELECT coalesce(error->>'code', action)
+                            FROM upsert(NULL::items, %s::jsonb, {KEYS}, %s)""",
+                        [json.dumps(data), json.dumps({"scope": scope, "max_rejects": 1})])],
+                        ["updated", "23505"])
+
     def test_the_distribution_column_cannot_change(self):
         self.execute("CREATE TABLE prices (tenant numeric PRIMARY KEY);"
                      "SELECT create_distributed_table('prices', 'tenant');"

@@ -152,6 +152,9 @@ void read_json_option(Options& options, std::string_view name, const JsonbValue&
 
 Options read_options(FunctionCallInfo fcinfo, Function function) {
     Options options = default_options(function);
+    // Unrolled, this loop and that of the signature cost nothing for the options that they pass
+    // over.
+#pragma GCC unroll 64
     for (const Option& option : all_options)
         if (option.read_argument != nullptr && (option.functions & function) != 0)
             option.read_argument(options, {fcinfo, option.position, option.name});
@@ -163,6 +166,7 @@ Options read_options(FunctionCallInfo fcinfo, Function function) {
 std::string_view request_signature(const Options& options) {
     StringInfo bytes = makeStringInfo();
     sign(options.function, bytes);
+#pragma GCC unroll 64
     for (const Option& option : all_options)
         if (option.sign != nullptr && (option.functions & options.function) != 0)
             option.sign(options, bytes);

@@ -125,6 +125,10 @@ private:
 } // namespace
 
 void require_exact(const Column& column, const JsonbValue& value, const char* option) {
+    // Most scopes are of these types, which lose nothing of a scalar.
+    constexpr std::array<Oid, 4> lossless = {INT4OID, INT8OID, TEXTOID, UUIDOID};
+    if (value.type != jbvBinary && std::ranges::count(lossless, column.base.type) > 0)
+        return;
     ExactnessCheck(column.name.data(), option)
         .check(value, TypeShape::of(column.type, column.typmod));
 }

@@ -90,7 +90,8 @@ TypeShape TypeShape::of(Oid type, int32 typmod) {
     CHECK_FOR_INTERRUPTS();
 
     TypeShape shape;
-    shape.type = getBaseTypeAndTypmod(type, &typmod);
+    // No built-in type is a domain, and the lookup would show in the cost of a single call.
+    shape.type = type < FirstGenbkiObjectId ? type : getBaseTypeAndTypmod(type, &typmod);
     shape.typmod = typmod;
     shape.kind = kind_of(shape.type);
     if (shape.kind == array)

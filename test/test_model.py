@@ -8,6 +8,8 @@ from support import DatabaseTest
 ACTIONS = {"inserted", "updated", "unchanged", "stale"}
 UPSERT_ACTIONS = ACTIONS | {"skipped", "deleted", "unmatched"}
 REFUSALS = {"23U01", "23U02", "22004", "23502", "23505", "23514", "22P02", "22001", "42703"}
+FEED_OPTIONS = {"updated with scope", "22023 with scope", "23505 with scope", "skipped with unless",
+                "updated with formats", "22007 with formats", "updated with rename"}
 
 
 class ModelTest(DatabaseTest):
@@ -21,7 +23,7 @@ class ModelTest(DatabaseTest):
 
     def test_calls_of_upsert_do_what_the_model_does(self):
         outcomes = single_calls.check(self.connection, scaled(60), steps.upsert_steps)
-        self.assertReached(outcomes, UPSERT_ACTIONS | REFUSALS)
+        self.assertReached(outcomes, UPSERT_ACTIONS | REFUSALS | FEED_OPTIONS)
 
     def test_batches_of_upsert_equal_single_calls(self):
         tiny, small = map(batch_cases.through_upsert, (batch_cases.TINY, batch_cases.SMALL))

@@ -15,6 +15,7 @@ from support import DatabaseTest, Server
 SITUATIONS = {
     "inserted", "updated", "unchanged", "deleted", "stale", "skipped", "unmatched", "revived",
     "23U01", "23U03", "23505", "23503", "23514", "22P02", "P0001",
+    "conflict settled", "key generated", "unless", "formats", "an unreadable key, and no row",
     "matched by a later key", "earlier duplicate", "no readable key", "too many rejects",
     "empty input", "limit as a number", "limit as a share", "cancelled", "predicted",
     "chain", "chain broken", "cycle refused", "cycle parked", "cycle deferred",

@@ -32,6 +32,11 @@ DEFINITION = tables() + '''
     CREATE UNIQUE INDEX whole_row ON odd ((odd));
     CREATE TABLE parted (k int PRIMARY KEY, v text, value jsonb) PARTITION BY RANGE (k);
     CREATE TABLE part PARTITION OF parted FOR VALUES FROM (0) TO (3);
+    ALTER TABLE zoo ADD keeper int REFERENCES parted, ADD mother int REFERENCES zoo;
+    CREATE TABLE young (id serial PRIMARY KEY, k int, v text, value jsonb,
+                        zoo int REFERENCES zoo, keeper int REFERENCES parted, UNIQUE (zoo, k));
+    CREATE TABLE toys (k int, young int REFERENCES young, giver int REFERENCES young,
+                       UNIQUE (young, k));
     CREATE TEMP TABLE scratch (k text PRIMARY KEY, v int, value jsonb NOT NULL);
     CREATE TABLE bare ();
     INSERT INTO bare DEFAULT VALUES;

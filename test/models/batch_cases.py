@@ -163,8 +163,8 @@ class Generator:
             rows = [{name: row[name] for name in shapes[0]} for row in rows]
             types = source.field_types(shapes[0], rows, case.table)
             kind = random.choice(["table", "records"]) if self.through_upsert else "table"
-            form = Form(kind, case.call.renamed(types))
-        return replace(case, rows=[case.call.renamed(row) for row in rows], form=form,
+            form = Form(kind, case.call.payload_types(types))
+        return replace(case, rows=[case.call.payload(row) for row in rows], form=form,
                        most_violations=random.choice([0, 0, 0, 1, 1, None]),
                        spare_rejects=random.choice([None, None, None, 0, 0, 0, 0, -1]))
 

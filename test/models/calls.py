@@ -11,6 +11,7 @@ from .tables import FORBIDDEN_AMOUNT, KEY_COLUMNS, Column, Row, Table
 
 BAD_VALUES = {"amount": [FORBIDDEN_AMOUNT, "many"], "name": ["too long"], "doc": [[1], None],
               "revision": [None], "nmae": ["x"]}
+NO_VALUE = (None, "", " ", "f", "no", "OFF", "0", 0, False)
 RULE_OPTIONS = ("insert_only", "set_once", "merge", "merge_shallow", "touch")
 
 
@@ -44,13 +45,23 @@ class Call:
         rules = {name: rule for rule in RULE_OPTIONS for name in self.options.get(rule, ())}
         return self.options | {"columns": rules}
 
-    def deletes(self, row: Row) -> bool:
-        return any(row.get(field) == value
-                   for field, value in self.options.get("delete_when", {}).items())
+    def marks(self) -> list[str]:
+        """The fields that can mark a delete."""
+        marks = self.options.get("delete_when", {})
+        return [marks] if isinstance(marks, str) else list(marks)
 
-    def renamed(self, row: Row) -> Row:
-        """Names the values by their fields instead of their columns."""
+    def deletes(self, row: Row) -> bool:
+        marks = self.options.get("delete_when", {})
+        if isinstance(marks, str):
+            return row.get(marks) not in NO_VALUE
+        return any(row.get(field) == value for field, value in marks.items())
+
+    def payload(self, row: Row) -> Row:
+        """The input that stands for these columns' values."""
         return row
+
+    def payload_types(self, types: dict[str, str]) -> dict[str, str]:
+        return types
 
     def setting(self) -> str:
         return f"SET article_upsert.locking = '{self.locking}';\n"

@@ -61,10 +61,12 @@ def table_and_call(random: Random, needed_key: str | None) -> tuple[Table, Call]
 
 
 def upsert_options(random: Random) -> dict[str, Any]:
-    candidates = {"columns": (0.5, {"amount": random.choice(["add", "greatest"]), "note": "fill"}),
+    rule = random.choice(["add", "greatest", {"function": "int4xor"}])
+    candidates = {"columns": (0.5, {"amount": rule, "note": "fill"}),
                   "delete_when": (0.7, {"op": "d"}), "soft_delete": (0.2, "flag"),
                   "only_if": (0.15, {"amount": [0, 1, 2, 3]}), "insert": (0.1, False),
-                  "lock_unchanged": (0.3, False), "returning": (0.2, ["id"])}
+                  "lock_unchanged": (0.3, False), "returning": (0.2, ["id"]),
+                  "unless": (0.1, {"amount": 4}), "scope": (0.1, {"edits": 0})}
     return {name: value for name, (share, value) in candidates.items() if random.random() < share}
 
 

@@ -1,5 +1,6 @@
 """What a call must do with one row, written from the documentation and without a database."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 
 from .calls import Call
 from .model_rules import JOINING, NOT_FOR_KEYS, Refusal, on_insert, on_update
+from .payloads import decoded, flattened, is_in_format
 from .tables import FORBIDDEN_AMOUNT, LOWEST_STOCK, Index, Row, Table
 
 
@@ -26,18 +28,22 @@ class Model:
     now: str
     next_id: int
     matched: Row | None = None  # as it was before the call
+    conflicting: Sequence[Row] = ()
 
     def upsert(self, data: Row) -> Outcome:
         """Changes `rows`."""
-        marks, deletes = self.option("delete_when", {}), self.call.deletes(data)
-        given = self.converted({self.option("rename", {}).get(field, field): value
+        marks, renames = self.call.marks(), self.option("rename", {})
+        data = flattened(data, [*marks, *renames])
+        deletes = self.call.deletes(data)
+        given = self.converted({renames.get(field, field): value
                                 for field, value in data.items() if field not in marks})
         if deletes:
             # It must still find the live row through a partial index.
             given.pop(self.option("soft_delete"), None)
-        matches = [row for row in self.rows
-                   if any(self.finds(key, given, row) for key in self.keys())]
+        matches = [row for row in self.rows if self.is_in_scope(row)
+                   and any(self.finds(key, given, row) for key in self.keys())]
         if len(matches) > 1:
+            self.conflicting = matches
             raise Refusal("23U01")
         if matches:
             self.matched = dict(matches[0])
@@ -62,10 +68,11 @@ class Model:
     def rule(self, name: str) -> str:
         rules = self.option("columns", {})
         if name in rules:
-            return rules[name]
+            return rules[name]["function"] if isinstance(rules[name], dict) else rules[name]
         if name not in self.table.columns:
             return "ignore" if rules.get("*") == "ignore" else "replace"
-        if "*" not in rules or name in (*self.versions(), self.option("soft_delete")):
+        if "*" not in rules or name in (*self.versions(), self.option("soft_delete"),
+                                        *self.option("scope", {})):
             return "replace"
         is_read = name in self.key_columns() or name == "gone" and any(
             key.live_only for key in self.keys())
@@ -77,21 +84,29 @@ class Model:
     def converted(self, data: Row) -> Row:
         data = {name: value for name, value in data.items() if self.rule(name) != "ignore"
                 and (name in self.table.columns or self.option("unknown_fields") != "ignore")}
-        given = {name: value for name, value in data.items()
-                 if value is not None or not self.option("skip_nulls")}
+        formats = self.option("formats", {})
+        misfits = {name for name in data if not is_in_format(data[name], formats.get(name))}
+        data |= {name: decoded(data[name], formats[name], self.table.columns[name].type)
+                 for name in (data.keys() & formats.keys()) - misfits}
+        given = self.option("scope", {}) | {name: value for name, value in data.items()
+                                            if value is not None or not self.option("skip_nulls")}
         bad_patch = "merge" in self.rule("doc") and not isinstance(given.get("doc", {}), dict)
         bad_list = self.rule("items") in JOINING and isinstance(given.get("items"), dict)
         faults = {
             "42703": not data.keys() <= self.table.columns.keys(),
             "22P02": isinstance(given.get("amount"), str),
             "22001": len(given.get("name") or "") > 3,
-            "22008": given.get("born") == "2021-02-29",
-            "22023": bad_patch or bad_list,
+            "22007": bool(misfits),
+            "22008": given.get("born") == "2021-02-29" and not misfits,
+            "22023": bad_patch or bad_list or not self.is_in_scope(given),
             "23514": self.rule("stock") not in ("add", "fill") and is_overdrawn(given),
             "22004": any(given.get(name) is None for name in self.versions())}
         if any(faults.values()):
             raise Refusal(*(code for code, applies in faults.items() if applies))
         return given
+
+    def is_in_scope(self, row: Row) -> bool:
+        return self.option("scope", {}).items() <= row.items()
 
     def keys(self) -> list[Index]:
         keys = []
@@ -132,8 +147,9 @@ class Model:
         if draws_id:
             row["id"] = self.next_id
 
-        fresh = draws_id and "id" in self.key_columns() and all(
-            given.get(name) is None for name in self.key_columns())
+        own_columns = self.key_columns() - self.option("scope", {}).keys()
+        fresh = draws_id and "id" in own_columns and all(
+            given.get(name) is None for name in own_columns)
         if not fresh and not any(self.finds(key, given, row) for key in self.keys()):
             raise Refusal("22004", *["23514"] * is_overdrawn(row))
         if faults := self.violations(row, None):
@@ -184,8 +200,7 @@ class Model:
         return name not in self.table.primary_key or bool({name, "t_pkey"} & set(self.call.keys))
 
     def qualifies(self, stored: Row) -> bool:
-        return all(stored[name] in listed(wanted)
-                   for name, wanted in self.option("only_if", {}).items())
+        return is_allowed(self.options, stored)
 
     def is_stale(self, stored: Row, given: Row) -> bool:
         # The inputs' versions are positive, so a stored NULL can count as 0.
@@ -213,6 +228,13 @@ class Model:
                          for index in self.table.indexes
                          for other in self.rows if other is not replaced)}
         return [code for code, applies in faults.items() if applies]
+
+
+def is_allowed(options: dict[str, Any], stored: Row) -> bool:
+    def has(values: Row) -> bool:
+        return all(stored[name] in listed(wanted) for name, wanted in values.items())
+
+    return has(options.get("only_if", {})) and not ("unless" in options and has(options["unless"]))
 
 
 def is_overdrawn(row: Row) -> bool:

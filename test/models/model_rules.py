@@ -1,9 +1,11 @@
 """What each column rule makes of an input's value, for the model."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
 JOINING = ("append", "union")
+FUNCTIONS = {"int4mi": operator.sub, "int4xor": operator.xor}
 NOT_FOR_KEYS = ("add", "greatest", "least", *JOINING, "revision", "ignore")
 
 
@@ -38,6 +40,8 @@ def on_update(rule: str, stored: Any, value: Any, number: Callable | None) -> An
         return stored if value is None else on_insert(rule, None, value)
     if rule in JOINING and not isinstance(stored, list):
         raise Refusal("22023")
+    if rule in FUNCTIONS:
+        return FUNCTIONS[rule](stored, value)
     return {"add": lambda: str(number(stored) + number(value)) if number else stored + value,
             "greatest": lambda: max(stored, value, key=number),
             "least": lambda: min(stored, value, key=number),

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import combinations
 from random import Random
 from typing import Any
 
@@ -15,6 +16,10 @@ from .tables import Row, Table, random_table
 from .upsert_calls import UpsertRowSource, random_upsert_call, with_rule_columns
 
 CALLS_PER_TABLE = 60
+
+# A table without a primary key has its rows named by ctid, which the model does not know.
+MATCHED_IDS = """(SELECT jsonb_agg(DISTINCT regexp_replace(match->>'id', '.*[(].*', 'ctid'))
+                  FROM jsonb_array_elements(error->'matches') AS match)"""
 
 
 @dataclass
@@ -50,7 +55,7 @@ class UpsertStep(Step):
         shown_input = "NULL" if staging else "error->'input'"
         return (f"{self.call.setting()}{staging and 'DROP TABLE IF EXISTS stage; ' + staging}"
                 "SELECT coalesce(error->>'code', action), ord, to_jsonb(new), to_jsonb(old),"
-                f" to_jsonb(changed), {shown_input}"
+                f" to_jsonb(changed), {shown_input}, {MATCHED_IDS}"
                 f" FROM {self.call.batch(self.form, [self.data], self.max_rejects)}")
 
     def results(self, model: Model, outcome: Outcome) -> list[list]:
@@ -60,13 +65,18 @@ class UpsertStep(Step):
         changed = None
         if action == "updated":
             changed = [name for name in model.table.columns if new[name] != old[name]]
-        return [[action, 1, self.returned(new), self.returned(old), changed, None]]
+        return [[action, 1, self.returned(new), self.returned(old), changed, None, None]]
 
     def refusals(self, model: Model, code: str) -> list:
         if not self.max_rejects:
             return [code]
-        return [[[code, 1, None, old, None, None if self.form.types else self.data]]
-                for old in (None, self.returned(model.matched))]
+        ids = sorted({str(row.get("id", "ctid")) for row in model.conflicting}) or None
+        listings = [ids]
+        if ids and "amount" in self.call.keys:
+            # Of the many rows that a key without an index can find, only two are listed.
+            listings += [list(some) for count in range(2, 7) for some in combinations(ids, count)]
+        return [[[code, 1, None, old, None, None if self.form.types else self.data, listing]]
+                for old in (None, self.returned(model.matched)) for listing in listings]
 
     def returned(self, row: Row | None) -> Row | None:
         wanted = listed(self.call.options.get("returning", list(row or ())))
@@ -94,8 +104,8 @@ def upsert_steps(random: Random, server_version: int) -> tuple[Table, list[Step]
         # A field without a column fails the whole call if it comes with a type.
         if row and "nmae" not in row and random.random() < 0.2:
             form = Form(random.choice(["records", "records", "table"]),
-                        call.renamed(source.field_types(list(row), [row], table)), form.bare)
-        steps.append(UpsertStep(call, call.renamed(row), form, random.choice([0, 0, 1, -1])))
+                        call.payload_types(source.field_types(list(row), [row], table)), form.bare)
+        steps.append(UpsertStep(call, call.payload(row), form, random.choice([0, 0, 1, -1])))
     return table, steps
 
 

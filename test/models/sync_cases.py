@@ -6,6 +6,7 @@ from typing import Any
 
 from support.client import json_literal, literal
 
+from .payloads import encoded, nested
 from .sync_tables import (BLANK, COLUMNS, FAILS_CHECK, LONG_AGO, TRIGGER_RAISES, TRIGGER_SKIPS,
                           UNDELETABLE, Row, Table)
 
@@ -22,7 +23,7 @@ RULES = {"v": ["insert_only", "set_once", "greatest", "least", "fill", "ignore"]
 
 @dataclass(frozen=True)
 class Case:
-    """`inputs` name columns; `rename` is undone when they are written as SQL."""
+    """`inputs` name columns; `rename` and `formats` are undone when they are written as SQL."""
 
     table: Table
     stored: list[Row]
@@ -44,10 +45,15 @@ class Case:
     def call(self, **further: Any) -> str:
         """Statements that end with the call, whose results come as JSON."""
         renamed = {column: field for field, column in self.options.get("rename", {}).items()}
-        document = json_literal([{renamed.get(column, column): value
-                                  for column, value in row.items()} for row in self.inputs])
-        fields = ", ".join(f'"{renamed.get(column, column)}" {self.type_of(column)}'
-                           for column in (self.inputs or [{"a": None}])[0])
+        formats = self.options.get("formats", {})
+        document = json_literal([
+            nested({renamed.get(column, column): encoded(value, formats.get(column))
+                    for column, value in row.items()}) for row in self.inputs])
+        types = {}
+        for column in (self.inputs or [{"a": None}])[0]:
+            field, dot, _ = renamed.get(column, column).partition(".")
+            types[field] = "jsonb" if dot else "text" if column in formats else self.type_of(column)
+        fields = ", ".join(f'"{field}" {type}' for field, type in types.items())
         records = f"jsonb_to_recordset({document}) AS q ({fields})"
         statements, options = [], self.options | further
         if self.form == "regclass":
@@ -100,9 +106,14 @@ class Generator:
             "soft_delete": (bool(table.tombstone), table.tombstone),
             "version": (0.2, choice([["ver"], "ver"])),
             "only_if": (0.15, {"locked": choice([False, [False]])}),
+            "unless": (0.12, choice([{"locked": True}, {"note": "y", "v": [None, 1]}])),
+            "conflicts": (0.4, choice(["first_key", "first_key", "error"])),
+            "keyless": (0.8 * table.draws_key, choice(["insert"] * 5 + ["error"])),
+            "formats": (0.15, {"doc": "json_text"}),
             "skip_nulls": (0.25, True),
             "unknown_fields": (0.3, "ignore"),
-            "rename": (0.15, {"theKey": "a", "Value": "v"}),
+            "rename": (0.25, choice([{"theKey": "a", "Value": "v"},
+                                     {"key.of.row": "a", "data.v": "v"}])),
             "results": (0.7, choice(["all", "all", "changes"])),
             "returning": (0.1, choice([[], ["id"], ["id", "a", "v"]]))}
         options = {name: value for name, (share, value) in chances.items() if self.sometimes(share)}
@@ -113,6 +124,8 @@ class Generator:
         if options.get("delete") is False:
             for name in ("within", "max_deletes"):
                 options.pop(name, None)
+        if "insert" in options:
+            options.pop("keyless", None)
         options["columns"] = {column: choice(rules) for column, rules in RULES.items()
                               if self.sometimes(0.3)}
         return options
@@ -153,7 +166,7 @@ class Generator:
         return rows
 
     def adopt(self, row: Row, candidates: list[Row]) -> None:
-        parents = [other["a"] for other in candidates
+        parents = [other.get("a") for other in candidates
                    if all(other[column] == row[column] for column in self.table.prefix)]
         if self.table.reference:
             row["parent"] = self.random.choice([None, *parents[-3:]])
@@ -176,6 +189,11 @@ class Generator:
             for _ in range(random.choice([1, 1, 2])):
                 self.pass_values_on(inputs)
         inputs += self.new_inputs(inputs, random.choice([0, 1, 2, self.size // 2]))
+        if self.table.draws_key:
+            inputs += self.keyless_inputs()
+        if "conflicts" in self.options and len(self.table.keys) > 1 and inputs and stored:
+            column = self.table.keys[-1].column
+            random.choice(inputs)[column] = random.choice(stored)[column]
         # Left alone, the tree has children whose parents are missing from the feed.
         if self.table.reference and (self.table.has_plain_reference or self.sometimes(0.3)):
             self.rearrange_tree(inputs)
@@ -198,6 +216,13 @@ class Generator:
                 new.append(row)
         return new
 
+    def keyless_inputs(self) -> list[Row]:
+        """An edit form's new lines."""
+        count = self.random.choice([0, 1, 2] if "keyless" in self.options else [0] * 9 + [1])
+        return [{column: None if column in self.unique else value
+                 for column, value in self.new_input().items() if column != "a"}
+                for _ in range(count)]
+
     def pass_values_on(self, inputs: list[Row]) -> None:
         """Makes a cycle or a chain among rows that compete for the same values."""
         if not inputs:
@@ -207,7 +232,7 @@ class Generator:
         rivals = [row for row in inputs
                   if all(row[name] == first[name] for name in self.table.prefix)]
         rows = self.random.sample(rivals, min(len(rivals), self.random.randint(1, self.size + 1)))
-        values = [row[column] for row in rows]
+        values = [row.get(column) for row in rows]
         last = values[0] if self.sometimes(0.5) else self.value(column)
         for row, value in zip(rows, [*values[1:], last]):
             row[column] = value
@@ -215,7 +240,7 @@ class Generator:
     def rearrange_tree(self, inputs: list[Row]) -> None:
         """Most orphans find a parent, so that the new tree is mostly a valid one."""
         self.random.shuffle(inputs)
-        present = {self.table.indexes[0].value(row) for row in inputs} | {None}
+        present = {self.table.indexes[0].value(BLANK | row) for row in inputs} | {None}
         everyone = self.sometimes(0.3)
         for position, row in enumerate(inputs):
             if everyone or self.table.parent_of(row) not in present and self.sometimes(0.9) or (

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from . import sync_rules as rules
+from .model import is_allowed, listed
 from .sync_cases import Case
 from .sync_rules import Input
 from .sync_tables import Row
@@ -38,17 +39,23 @@ class Model:
     def matches(self, input: Input) -> list[Row]:
         return [self.by_key[key] for key in input.keys.items() if key in self.by_key]
 
+    def protected(self, input: Input) -> list[Row]:
+        """The rows that it keeps from being deleted."""
+        if self.options.get("conflicts") == "first_key" and input.match and not input.codes:
+            return [input.match]
+        return self.matches(input)
+
     def deletable(self) -> list[Row]:
         """The live rows that the call answers for."""
-        within = rules.listed(self.options.get("within", []))
+        within = listed(self.options.get("within", []))
         groups = {tuple(map(input.values.get, within)) for input in self.inputs
                   if self.options.get("scope", {}).items() <= input.values.items()}
         return [row for row in self.in_scope if not row.get(self.options.get("soft_delete"))
                 and (not within or tuple(map(row.get, within)) in groups)]
 
     def missing(self) -> list[Row]:
-        """The only rows that may ever be deleted: no key of any input matches them."""
-        named = {row["id"] for input in self.inputs for row in self.matches(input)}
+        """The only rows that may ever be deleted."""
+        named = {row["id"] for input in self.inputs for row in self.protected(input)}
         return [row for row in self.deletable()
                 if row["id"] not in named and self.options.get("delete", True)]
 
@@ -57,6 +64,9 @@ class Model:
         self.claim()
         self.check_guards()
         self.write([*map(self.decide, self.inputs), *map(self.decide_missing, self.missing())])
+        for input, result in zip(self.inputs, self.results):
+            if input.is_new and result.action == "inserted":
+                self.seen.add("key generated")
         rejected = [result for result in self.results if result.codes]
         if 0 <= self.options.get("max_rejects", 0) < len(rejected):
             self.seen.add("too many rejects")
@@ -97,17 +107,20 @@ class Model:
                     self.seen.add("matched by a later key")
         for input in self.inputs:
             if input.match and any(row["id"] not in claimed for row in self.matches(input)):
-                input.codes.add("23U01")
+                if self.options.get("conflicts") == "first_key":
+                    self.seen.add("conflict settled")
+                else:
+                    input.codes.add("23U01")
 
     def check_guards(self) -> None:
         if self.options.get("delete", True):
             for input in self.inputs:
-                if not input.keys:
+                if not input.keys and not input.is_new:
                     self.seen.add("no readable key")
                     self.errors |= input.codes
         deletes = sum(self.decide_missing(row).action == "deleted" for row in self.missing())
         for input in self.inputs:
-            if deletes and input.has_unreadable_key and not input.match and not input.action:
+            if deletes and input.has_unreadable_key and not input.match:
                 self.seen.add("an unreadable key, and no row")
                 self.errors |= input.codes
         total = len(self.deletable())
@@ -140,7 +153,7 @@ class Model:
         return Result(input.ord, action, new, input.match if action == "updated" else None)
 
     def decide_missing(self, row: Row) -> Result:
-        if "only_if" in self.options and row["locked"]:
+        if not is_allowed(self.options, row):
             return Result(None, "skipped", new=row)
         return Result(None, "deleted", old=row,
                       new=rules.soft_deleted(self.case, row) if self.table.tombstone else None)

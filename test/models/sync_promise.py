@@ -35,7 +35,7 @@ def fault_of_row(model: Model, input: Input, action: str, rows: list[Row],
         return "its row is gone"
 
     # A trigger may rewrite keys in a sync that deletes nothing.
-    if deletes or not table.rewrites_keys:
+    if (deletes or not table.rewrites_keys) and not input.is_new:
         candidates = [row for row in candidates
                       if any(key.value(row) == value for key, value in input.keys.items())]
         if not candidates:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from .model import is_allowed
 from .sync_cases import NOT_A_NUMBER, UNKNOWN_FIELD, Case
 from .sync_tables import BLANK, NOW, Index, Row
 
@@ -18,10 +19,7 @@ class Input:
     action: str | None = None
     match: Row | None = None
     has_unreadable_key: bool = False
-
-
-def listed(value: Any) -> list:
-    return value if isinstance(value, list) else [value]
+    is_new: bool = False  # it gives no key, and may have one generated
 
 
 def read(case: Case, ord: int, given: Row) -> Input:
@@ -45,10 +43,12 @@ def read(case: Case, ord: int, given: Row) -> Input:
     if "doc" in rules and values.get("doc", {}) is None:
         codes.add("22023")
     keys = {key: value for key in case.table.keys if (value := key.value(values))}
-    if not keys:
+    has_unreadable_key = any(given.get(key.column) == NOT_A_NUMBER for key in case.table.keys)
+    is_new = (options.get("keyless") == "insert" and "a" not in values
+              and not keys and not has_unreadable_key and "42703" not in codes)
+    if not keys and not is_new:
         codes.add("22004")
-    return Input(ord, values, keys, codes, has_unreadable_key=any(
-        given.get(key.column) == NOT_A_NUMBER for key in case.table.keys))
+    return Input(ord, values, keys, codes, has_unreadable_key=has_unreadable_key, is_new=is_new)
 
 
 def merged(stored: Any, patch: Any) -> Any:
@@ -101,7 +101,7 @@ def soft_deleted(case: Case, row: Row) -> Row:
 def updated(case: Case, values: Row, row: Row) -> tuple[str, Row]:
     """The action or a SQLSTATE, and the row afterwards."""
     options, rules = case.options, case.options["columns"]
-    if "only_if" in options and row["locked"]:
+    if not is_allowed(options, row):
         return "skipped", row
     if rules.get("v") == "set_once" and row["v"] not in (None, values.get("v", row["v"])):
         return "23U02", row

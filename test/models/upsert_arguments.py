@@ -1,6 +1,7 @@
-"""Random calls of upsert, mostly wrong in some way, for the check in arguments.py."""
+"""Random calls of upsert and upsert_sync, mostly wrong in some way."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from support.client import literal, quoted
@@ -13,6 +14,15 @@ RULES = ["replace", "insert_only", "set_once", "merge", "merge_shallow", "touch"
 FITTING = {"merge": ["value", "document"], "add": ["positive", "amount"], "touch": ["at"],
            "append": ["pairs", "numbers", "value", "document"], "revision": ["positive"]}
 FITTING |= {"merge_shallow": FITTING["merge"], "union": FITTING["append"]}
+
+FORMATS = {"unix_seconds": "at", "unix_millis": "at", "unix_micros": "at", "base64": "bytes",
+           "hex": "bytes", "json_text": "value"}
+# Each with a column whose type it takes, if there is one.
+FUNCTIONS = {"int4or": "k", "int4div": "k", "pg_catalog.numeric_add": "amount", "textcat": "v",
+             "jsonb_concat": "value", "array_cat": "numbers", "booland_statefunc": "flag",
+             "nullif": "k", "max": "k", "generate_series": "k", "pg_advisory_lock": "k",
+             "int4or(int, int)": "k", "a.b.c.d": "k", '"': "k", "": "k"}
+PATHS = ["value.k", "value.k.v", "pair.k", "numbers.1", "k.k", "value.", ".", "value" + ".k" * 5000]
 
 ODD_TARGETS = ["NULL::int", "NULL::record", "ROW(1, 2)", "NULL::zoo[]", "'zoo'::regclass",
                "'zoo'::text", "NULL::pair", "NULL::texts", "NULL::frozen", "NULL::zoo_row",
@@ -39,11 +49,13 @@ TYPED_VALUES = ["1", "2", "3", "NULL", "NULL::int", "'a'", "'1'::text", "1.5", "
 
 
 class UpsertArguments(Arguments):
+    FUNCTION = "upsert"
+
     def call(self) -> str:
         random = self.random
         self.target = random.choice(["zoo"] * 8 + list(KEYS))
         target = random.choice(ODD_TARGETS) if self.rarely() else f"NULL::{self.target}"
-        return (f"upsert({target}, {self.data()}, {self.names(KEYS[self.target])},"
+        return (f"{self.FUNCTION}({target}, {self.data()}, {self.names(KEYS[self.target])},"
                 f" {self.document(self.upsert_options())})")
 
     def data(self) -> str:
@@ -75,30 +87,49 @@ class UpsertArguments(Arguments):
                            for name in dict.fromkeys(names) if name and random.random() < 0.8)
         return f"{constructor}(SELECT q FROM (SELECT {fields} {source}) AS q)"
 
-    def upsert_options(self) -> dict[str, Any]:
+    def choices(self) -> dict[str, Callable[[], Any]]:
+        """How to make a value for each option that is only there at times."""
         random = self.random
-        choices = {
+        return {
             "version": self.name_list, "ties": lambda: random.choice(["apply", "stale"]),
-            "only_if": self.condition, "insert": self.flag, "delete_when": self.condition,
+            "only_if": self.condition, "unless": self.condition, "insert": self.flag,
+            "delete_when": lambda: random.choice([self.condition(), self.field(),
+                                                  {self.field(): self.value()}]),
             "soft_delete": lambda: random.choice(["flag", "at", self.name()]),
-            "rename": lambda: {self.name() or "": self.name()},
+            "rename": lambda: {self.field(): self.name()},
             "unknown_fields": lambda: random.choice(["error", "ignore"]), "skip_nulls": self.flag,
             "returning": self.name_list, "results": lambda: random.choice(["all", "changes"]),
-            "lock_unchanged": self.flag}
-        options = {name: make() for name, make in choices.items() if random.random() < 0.12}
+            "lock_unchanged": self.flag, "scope": self.condition, "formats": self.formats}
+
+    def upsert_options(self) -> dict[str, Any]:
+        random, choices = self.random, self.choices()
+        options = {name: make() for name, make in choices.items()
+                   if random.random() < 1.5 / len(choices)}
         options["columns"] = dict(self.rule() for _ in range(random.choice([0, 0, 1, 1, 2])))
         options["max_rejects"] = random.choice([-1] * 20 + [0, 0, 1, -2, 2 ** 63, 0.5])
         if self.rarely():
             options["order_by"] = self.name_list()
         if self.rarely():
-            options[random.choice([*choices, "columns", "scope", self.name() or ""])] = self.value()
+            options[random.choice([*choices, "columns", self.name() or ""])] = self.value()
         return options
 
     def rule(self) -> tuple[str, Any]:
         random = self.random
+        if random.random() < 0.15:
+            function, column = random.choice(list(FUNCTIONS.items()))
+            return (random.choice([column, column, self.name() or "*"]),
+                    {"function": self.value() if self.rarely() else function})
         rule = random.choice(RULES)
         name = random.choice([self.name() or "", "*", *FITTING.get(rule, [self.name() or ""]) * 3])
         return name, random.choice(SCALARS) if self.rarely() else rule
+
+    def field(self) -> str:
+        return self.random.choice([self.name() or "", self.random.choice(PATHS)])
+
+    def formats(self) -> dict[str, Any]:
+        format, column = self.random.choice(list(FORMATS.items()))
+        return {self.random.choice([column, column, self.name() or ""]):
+                self.value() if self.rarely() else format}
 
     def name_list(self) -> Any:
         names = [self.name() for _ in range(self.random.choice([0, 1, 1, 2, 3]))]
@@ -109,3 +140,22 @@ class UpsertArguments(Arguments):
 
     def flag(self) -> bool:
         return self.random.random() < 0.5
+
+
+class SyncArguments(UpsertArguments):
+    FUNCTION = "upsert_sync"
+
+    def choices(self) -> dict[str, Callable[[], Any]]:
+        choice = self.random.choice
+        shared = {name: make for name, make in super().choices().items()
+                  if name not in ("delete_when", "lock_unchanged")}
+        return shared | {
+            "within": self.name_list, "delete": self.flag, "dry_run": self.flag,
+            "max_deletes": lambda: choice([-1, 0, 2 ** 63, "10%", "101%", "%", 0.5]),
+            "duplicates": lambda: choice(["error", "last"]), "park": self.condition,
+            "conflicts": lambda: choice(["error", "first_key"]),
+            "keyless": lambda: choice(["error", "insert"])}
+
+    def upsert_options(self) -> dict[str, Any]:
+        # A sync that deletes fails at the first input without a key, which most batches have.
+        return self.random.choice([{}, {"delete": False}]) | super().upsert_options()

@@ -1,20 +1,24 @@
 """Random options and input rows for upsert, on tables with a column for each of its rules."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Any
 
 from support.client import json_literal, literal
 
-from .calls import BAD_VALUES, Call, RowSource, random_keys
+from .calls import BAD_VALUES, NO_VALUE, Call, RowSource, random_keys
 from .forms import Form
+from .payloads import UNITS, encoded, nested
 from .tables import KEY_COLUMNS, LOWEST_STOCK, Column, Row, Table
 
 LONG_AGO = "2019-01-01T00:00:00+00:00"
 
 # The rules that each column may get. Of the others, the model knows no order or sum.
 ORDERED = ["greatest", "least", "fill"]
-RULES = {"amount": ["add", "add", *ORDERED], "price": ["add", *ORDERED], "stock": ["add"],
+# A difference shows which of its arguments is the stored one.
+FUNCTIONS = [{"function": "int4mi"}, {"function": "int4xor"}]
+RULES = {"amount": ["add", "add", *FUNCTIONS, *ORDERED], "price": ["add", *ORDERED],
+         "stock": ["add"],
          "name": [*ORDERED, "ignore"], "seen": ["touch", "touch", *ORDERED], "born": ORDERED,
          "tags": ["append", "union"], "items": ["append", "union"],
          "doc": ["merge", "merge_shallow"], "edition": ["revision"], "bytes": ["ignore"]}
@@ -26,13 +30,23 @@ VALUES = {"stock": [LOWEST_STOCK, LOWEST_STOCK, 0, 1, 2], "seq": [1, 2], "editio
           "born": ["2020-02-29", "1969-12-31"], "junk": ["x"]}
 ELEMENTS = {"tags": ["x", "y", "a,b", None], "items": [0, "0", {"p": 0}, [0], None]}
 
-# Each field that can mark a delete: its type, the value that does, and those that do not.
-MARKS = {"op": ("text", "d", ["u", "D", None]), "kind": ("int", 3, [1, 30]),
-         "hidden": ("boolean", True, [False, None])}
+FORMATS = {"seen": list(UNITS), "born": list(UNITS), "bytes": ["base64", "hex"],
+           "doc": ["json_text"], "items": ["json_text"]}
+RENAMES = [{"unitPrice": "price", "A": "a"}, {"a": "b", "b": "a"},
+           {"data.A": "a", "data.object.name": "name", "data.object.when": "seen"},
+           {"data.amount": "amount", "extra.doc": "doc"}]
+
+# Each field that can mark a delete: its type, the values that do, and those that do not.
+MARKS = {"op": ("text", ["d"], ["u", "D", None]), "kind": ("int", [3], [1, 30]),
+         "hidden": ("boolean", [True], [False, None]), "data.op": ("text", ["d"], ["u", None]),
+         "removed": ("text", [LONG_AGO, "t", 1700001215, True], NO_VALUE)}
+BARE_MARK = "removed"
 
 
 class UpsertCall(Call):
     """Its options are those of upsert."""
+
+    nests = True  # or else its inputs have fields with a dot in their names
 
     # Whether a rejected row shows `old` is left open.
     VALUES = ("nullif(jsonb_build_array(new, CASE WHEN error IS NULL THEN old END, changed),"
@@ -53,9 +67,25 @@ class UpsertCall(Call):
     def upsert_options(self) -> dict[str, Any]:
         return self.options
 
-    def renamed(self, row: Row) -> Row:
-        fields = {column: field for field, column in self.options.get("rename", {}).items()}
-        return {fields.get(name, name): value for name, value in row.items()}
+    def field_of(self, column: str) -> str:
+        fields = {column: name for name, column in self.options.get("rename", {}).items()}
+        return fields.get(column, column)
+
+    def payload(self, row: Row) -> Row:
+        formats = self.options.get("formats", {})
+        row = {self.field_of(name): encoded(row[name], formats.get(name)) for name in row}
+        return nested(row) if self.nests else row
+
+    def payload_types(self, types: dict[str, str]) -> dict[str, str]:
+        result = {}
+        for column, kind in types.items():
+            name = self.field_of(column)
+            if format := self.options.get("formats", {}).get(column):
+                kind = "bigint" if format in UNITS and kind != "text" else "text"
+            if self.nests and "." in name:
+                name, kind = name.partition(".")[0], "jsonb"
+            result[name] = kind
+        return result
 
 
 def with_rule_columns(random: Random, table: Table) -> Table:
@@ -72,15 +102,18 @@ def with_rule_columns(random: Random, table: Table) -> Table:
 
 def random_upsert_call(random: Random, table: Table) -> UpsertCall:
     keys, locking = random_keys(random, table)
-    mark = random.choice(["op", "op", "kind", "hidden"])
+    mark = random.choice(["op", *MARKS])
     candidates = {
         "version": (0.2, ["revision", ["revision"], ["revision", "seq"]]),
         "only_if": (0.15, [{"amount": [0, 1, 2]}, {"hidden": False}, {"seq": 1, "amount": [0, 1]},
                            {"name": ["ann", "", None]}]),
+        "unless": (0.12, [{"amount": [2, None]}, {"hidden": True}, {"seq": 1, "amount": [0, 1]}]),
         "insert": (0.15, [False, False, True]),
-        "delete_when": (0.4, [{mark: MARKS[mark][1]}]),
+        "delete_when": (0.4, [mark if mark == BARE_MARK else {mark: MARKS[mark][1][0]}]),
         "soft_delete": (0.25, ["gone"] + ["hidden"] * 2 * (mark != "hidden")),
-        "rename": (0.15, [{"unitPrice": "price", "A": "a"}, {"a": "b", "b": "a"}]),
+        "rename": (0.25, RENAMES),
+        "formats": (0.2, [{name: random.choice(formats) for name, formats in FORMATS.items()
+                           if random.random() < 0.7}]),
         "unknown_fields": (0.15, ["ignore", "ignore", "error"]),
         "skip_nulls": (0.2, [True]),
         "returning": (0.2, [[], "amount", ["doc", "Mixed Case", "tags"]]),
@@ -91,9 +124,26 @@ def random_upsert_call(random: Random, table: Table) -> UpsertCall:
     options = {name: random.choice(choices) for name, (share, choices) in candidates.items()
                if name in certain or random.random() < share}
     options["columns"] = rules = random_rules(random, keys)
-    if "version" in options and ({"add", "append"} & set(rules.values()) or random.random() < 0.3):
+    accumulates = any(rule in ("add", "append", *FUNCTIONS) for rule in rules.values())
+    if "version" in options and (accumulates or random.random() < 0.3):
         options["ties"] = "stale"
-    return UpsertCall(keys, options, locking)
+    options["formats"] = {name: format for name, format in options.get("formats", {}).items()
+                          if rules.get(name, rules.get("*")) != "ignore"}
+    if random.random() < 0.2:
+        taken = [mark, options.get("soft_delete"), *options.get("version", ()), *rules]
+        options["scope"] = random_scope(random, table, taken)
+    call = UpsertCall(keys, {name: value for name, value in options.items()
+                             if value != {} or name == "columns"}, locking)
+    call.nests = random.random() < 0.8
+    return call
+
+
+def random_scope(random: Random, table: Table, taken: list) -> Row:
+    """On columns of keys or beside them, with values that many rows have."""
+    usual = {name: "k0" if table.columns[name].type == "text" else 0 for name in ("a", "b")}
+    usual |= {"seq": random.choice([1, None]), "hidden": random.choice([False, None])}
+    return {name: usual[name] for name in random.sample(list(usual), random.choice([1, 1, 2]))
+            if name not in taken}
 
 
 def random_rules(random: Random, keys: list[str]) -> dict[str, str]:
@@ -116,12 +166,15 @@ class UpsertRowSource(RowSource):
                                "born": ["2021-02-29"]}
 
     mark: str | None = None  # the field that marks a delete, in the rows now being made
+    scope: Row = field(default_factory=dict)
     clock: float = 1  # versions mostly rise, or nearly every input would soon be stale
 
     def fields(self, call: Call) -> list[str]:
         options = call.options
-        self.mark = next(iter(options.get("delete_when", ())), None)
-        fields = super().fields(call)
+        self.mark = next(iter(call.marks()), None)
+        self.scope = options.get("scope", {})
+        fields = [name for name in super().fields(call)
+                  if name not in self.scope or self.random.random() < 0.5]
         wanted = [self.mark] * bool(self.mark)
         wanted += ["seq"] * ("seq" in options.get("version", ()))
         wanted += ["edition"] * (options["columns"].get("edition") == "revision")
@@ -133,13 +186,15 @@ class UpsertRowSource(RowSource):
 
     def row(self, fields: list[str], like: Row) -> Row:
         renewed = (self.mark, "revision" if self.random.random() < 0.7 else None)
-        return super().row(fields, {name: like[name] for name in like if name not in renewed})
+        row = super().row(fields, {name: like[name] for name in like if name not in renewed})
+        return row | {name: value for name, value in self.scope.items()
+                      if name in row and self.random.random() < 0.9}
 
     def value(self, name: str) -> Any:
         random = self.random
         if name == self.mark:
             _, deleting, others = MARKS[name]
-            return deleting if random.random() < 0.4 else random.choice(others)
+            return random.choice(deleting if random.random() < 0.4 else others)
         if name == "revision":
             self.clock += 0.5
             return random.randint(max(int(self.clock) - 4, 1), int(self.clock))

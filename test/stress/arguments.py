@@ -5,11 +5,18 @@ from collections import Counter
 import psycopg
 
 from models.arguments import DEFINITION, KEYS, Arguments
-from support.client import PATIENCE, must, send
+from support.client import PATIENCE, Reply, must, send
 
 from .settings import seeded
 
 CALLS_PER_CASE = 50
+
+
+def is_alarming(reply: Reply) -> bool:
+    """A syntax error means that an argument became SQL, unless it is about a qualified name."""
+    if reply.code == "42601":
+        return "too many dotted names" not in reply.message
+    return (reply.code or "").startswith(("XX", "08", "57", "40"))
 
 
 def check(connection: psycopg.Connection, calls: int,
@@ -28,8 +35,7 @@ def check(connection: psycopg.Connection, calls: int,
             for _ in range(CALLS_PER_CASE):
                 query = f"SELECT * FROM {arguments(random, columns).call()}"
                 reply = send(connection, f"SAVEPOINT call; {query}")
-                assert not (reply.code or "").startswith(("XX", "08", "57", "40")) and (
-                    reply.code != "42601"), f"locking = {locking}\n{query}\n{reply.message}"
+                assert not is_alarming(reply), f"locking = {locking}\n{query}\n{reply.message}"
                 for row in reply.rows:
                     assert '"code": "XX' not in (row[-1] or ""), f"{query}\n{row}"
                 must(connection, "ROLLBACK TO call; RELEASE call" if reply.code else "RELEASE call")

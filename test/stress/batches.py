@@ -164,7 +164,7 @@ def fault(connection: psycopg.Connection, case: Case, outcomes: Counter) -> str 
 
 def unfounded_result(case: Case, results: list[tuple]) -> tuple | None:
     """One that would be wrong even if the batch agreed."""
-    may_skip = (case.table.extras or "only_if" in case.call.options
+    may_skip = (case.table.extras or {"only_if", "unless"} & case.call.options.keys()
                 or any(behaviour.cancels for behaviour in case.behaviours))
     for result in results:
         _, action, _, error = result

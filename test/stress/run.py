@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from models import batch_cases, behaviours, puzzles, shapes, steps, sync_tables, tripwires
 from models.lively_cases import Lively
-from models.upsert_arguments import UpsertArguments
+from models.upsert_arguments import SyncArguments, UpsertArguments
 from stress import (arguments, batches, counters, ddl, documents, faults, history, interruptions,
                     ledger, loads, memory, single_calls, streams, sync_loads, sync_sizes,
                     sync_states)
@@ -53,8 +53,8 @@ def kilobytes(size: int) -> str:
 
 def model(make: single_calls.Steps, database: Database) -> Figures:
     tables = scaled(300)
-    outcomes = single_calls.check(database.connect(), tables, make)
-    return Figures(f"{tables:,} tables", outcomes.total())
+    single_calls.check(database.connect(), tables, make)
+    return Figures(f"{tables:,} tables", tables * steps.CALLS_PER_TABLE)
 
 
 def batch_equality(tables: dict[batches.Cases, int], database: Database) -> Figures:
@@ -229,6 +229,7 @@ CHECKS: dict[str, Callable[[Database], Figures]] = {
     "Memory, plan cache": plan_cache,
     "Random arguments": partial(random_arguments, arguments.Arguments),
     "Random arguments of upsert": partial(random_arguments, UpsertArguments),
+    "Random arguments of upsert_sync": partial(random_arguments, SyncArguments),
     "Sync, model": sync_model,
     "Sync, foreign keys and triggers that write": syncs_with_other_writers,
     "Sync, racing syncs": partial(sync_load, sync_loads.racing_syncs, 1000, ["syncs"]),

@@ -25,7 +25,7 @@ Steps = Callable[[Random, int], tuple[Table, list[Step]]]
 
 
 def check(connection: psycopg.Connection, tables: int, make: Steps) -> Counter:
-    """Returns how often each action and SQLSTATE came up."""
+    """Returns how often each action and SQLSTATE came up, and how often with each option."""
     outcomes: Counter = Counter()
     must(connection, "SET log_min_messages = fatal; SET client_min_messages = warning")
     for case in range(tables):
@@ -64,6 +64,7 @@ def first_fault(connection: psycopg.Connection, table: Table, steps: list[Step],
                       "ids drawn": next_id - old_next_id}
 
             outcomes[outcome] += 1
+            outcomes.update(f"{outcome} with {name}" for name in step.call.options)
             for aspect, allowed in expected.items():
                 if actual[aspect] not in allowed:
                     return (f"{aspect}: expected one of {allowed}\n-- got {actual[aspect]}\n"

@@ -42,7 +42,8 @@ def comparable(row: Row | None) -> Row | None:
     times = {column: NOW for column in ("touched", "gone_at")
              if row[column] not in (None, LONG_AGO)}
     row = {column: row[column] for column in COLUMNS}
-    return row | times | ({"id": None} if (row["id"] or 0) >= FIRST_NEW_ID else {})
+    drawn = {column: None for column in ("id", "a") if (row[column] or 0) >= FIRST_NEW_ID}
+    return row | times | drawn
 
 
 def text(value: Any) -> str:
@@ -80,7 +81,7 @@ def execute(connection: psycopg.Connection, call: str, keep: bool = False) -> Ru
         if result["error"]:
             result["error"]["code"] = modelled_code(result["error"]["code"])
     return Run(modelled_code(reply.code), reply.message, results, list(map(comparable, rows)),
-               sorted(versions), written, meddled == "t")
+               sorted(versions), list(map(comparable, written)), meddled == "t")
 
 
 def summary(result: dict) -> list:
@@ -216,7 +217,7 @@ def check_case(connection: psycopg.Connection, case: Case, seed: int) -> set[str
     # A revived row enters the partial indexes, where the next run's rejected input can find it.
     finds_more = any(key.tombstone for key in case.table.keys) and "revived" in model.seen and any(
         result["error"] and result["error"]["code"] == "23505" for result in run.results)
-    if not finds_more:
+    if not finds_more and not any(input.is_new for input in model.inputs):
         first = execute(connection, case.call(), keep=True)
         second = execute(connection, case.call())
         assert first.versions == second.versions, f"the second run wrote: {second.results}"

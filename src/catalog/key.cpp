@@ -65,6 +65,9 @@ void set_parts(const Table& table, Key& key, Vector<KeyPart>& parts) {
         key.columns |= columns_read_by(part.expression);
     key.sources = table.sources_of(key.columns);
 
+    key.is_plain = key.predicate.empty() && !key.columns.overlaps(table.generated) &&
+                   std::ranges::count(key.parts, no_column, &KeyPart::column) == 0;
+
     key.reach = key.columns | key.sources;
     for (const Condition& condition : key.predicate)
         key.reach |= columns_read_by(condition.expression) | condition.sources;

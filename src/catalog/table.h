@@ -68,6 +68,7 @@ struct Key {
     ColumnSet sources; // the sources of those columns
     ColumnSet reach;   // every column whose change can alter the row's entry in the index
     bool nulls_not_distinct = false;
+    bool is_plain = false; // it has no predicate, and its parts are columns that are not generated
     bool is_primary = false;
     bool finds_one_row = false; // at most one committed row matches
     bool stops_races = false;   // of two transactions that insert one value, the second waits

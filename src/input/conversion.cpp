@@ -39,7 +39,7 @@ Jsonb* as_jsonb(Datum value, Oid type) {
 
 Conversion::Conversion(const char* column_name, SqlType source, SqlType target)
     : column_name_(column_name), target_(target) {
-    if (source.type == target.type && (source.typmod == target.typmod || target.typmod < 0))
+    if (is_needless(source, target))
         return;
     from_ = TypeShape::of(source.type);
     to_ = TypeShape::of(target.type);

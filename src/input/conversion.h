@@ -15,6 +15,11 @@ class Conversion {
 public:
     Conversion(const char* column_name, SqlType source, SqlType target);
 
+    // A NULL must be converted even then, as a domain may refuse it.
+    static bool is_needless(SqlType source, SqlType target) {
+        return source.type == target.type && (source.typmod == target.typmod || target.typmod < 0);
+    }
+
     // The result may be the value itself.
     NullableDatum operator()(NullableDatum value);
 

@@ -47,6 +47,13 @@ bool is_plain_value(const JsonbValue& value, const Column& column) {
             errhint("Pass a row of a subquery: (SELECT q FROM (SELECT 1 AS id, 'x' AS name) q)."));
 }
 
+// Body sets "column" to the one whose value it converts, and an error then names that.
+void naming_column(const Table& table, int& column, FunctionRef<void()> body) {
+    with_error_context([&] { errcontext("value for column \"%s\"", table.column_name(column)); },
+                       body);
+    column = no_column;
+}
+
 } // namespace
 
 // A layout says how the tuples of one type are read.
@@ -57,11 +64,16 @@ struct RowReader::TupleLayout {
         SqlType type;
         FieldMap::Meaning meaning;
         Vector<const FieldMap::Path*> paths = {}; // those that reach into it
+        bool is_as_stored = false;                // it has the type that its column takes
     };
 
     TupleDesc type;
     Vector<Field> fields = {};
     ColumnSet columns = {}; // those that the fields give, or may give through a path
+
+    // If each field is just the value of a column or is dropped, these are the former in the order
+    // of their columns.
+    Vector<const Field*> plain_fields = {};
 
     Field* find(std::string_view name) {
         for (Field& field : fields)
@@ -101,6 +113,11 @@ void RowReader::check_type(TupleDesc type, const char* where) {
 
 InputRow RowReader::read(const RawRow& raw, int& failed_column, const ColumnSet* wanted) {
     failed_column = no_column;
+    if (raw.form == RawRow::Form::tuple && wanted == nullptr)
+        if (const TupleLayout& layout = layout_of(raw.tuple.type, "data");
+            !layout.plain_fields.empty())
+            return read_plain_tuple(raw.tuple, layout, failed_column);
+
     auto* given = make<ColumnSet>();
     for (FieldValue& extra : extras_)
         extra.form = FieldValue::Form::missing;
@@ -116,17 +133,36 @@ InputRow RowReader::read(const RawRow& raw, int& failed_column, const ColumnSet*
     if (wanted != nullptr)
         *given = *given & *wanted;
 
-    auto show_column = [&] {
-        errcontext("value for column \"%s\"", table_.column_name(failed_column));
-    };
-    with_error_context(show_column, [&] {
+    naming_column(table_, failed_column, [&] {
         for (int column : *given) {
             failed_column = column;
             input.row[column] = convert(column);
         }
     });
-    failed_column = no_column;
     return input;
+}
+
+// A staging table mostly has such rows, and this reads them in a third of the time.
+InputRow RowReader::read_plain_tuple(const RawRow::Tuple& tuple, const TupleLayout& layout,
+                                     int& failed_column) {
+    std::array<Datum, MaxTupleAttributeNumber> values;
+    std::array<bool, MaxTupleAttributeNumber> nulls;
+    HeapTupleData data = tuple.data;
+    heap_deform_tuple(&data, tuple.type, values.data(), nulls.data());
+
+    Row row = make_null_row(table_.width());
+    naming_column(table_, failed_column, [&] {
+        for (const TupleLayout::Field* field : layout.plain_fields) {
+            int column = field->meaning.column;
+            row[column] = {values[field->number], nulls[field->number]};
+            if (field->is_as_stored && !row[column].isnull)
+                continue;
+            failed_column = column;
+            fields_[column] = FieldValue::of(row[column], field->type);
+            row[column] = convert(column);
+        }
+    });
+    return {row, &layout.columns};
 }
 
 inline NullableDatum RowReader::convert(int column) {
@@ -259,7 +295,21 @@ const RowReader::TupleLayout* RowReader::make_layout(TupleDesc type, const char*
         if (path.meaning.column != no_column)
             layout->columns.add(path.meaning.column);
     }
+    if (map_.extras().empty() && map_.paths().empty() && formats_.empty() && !options_.skip_nulls)
+        list_plain_fields(*layout);
     return layout;
+}
+
+void RowReader::list_plain_fields(TupleLayout& layout) const {
+    for (TupleLayout::Field& field : layout.fields) {
+        if (field.meaning.column == no_column)
+            continue;
+        field.is_as_stored =
+            Conversion::is_needless(field.type, request_.rules[field.meaning.column].input_type);
+        layout.plain_fields.push_back(&field);
+    }
+    std::ranges::sort(layout.plain_fields, {},
+                      [](const TupleLayout::Field* field) { return field->meaning.column; });
 }
 
 bool is_reading_fault(const ErrorData& error, int failed_column) {

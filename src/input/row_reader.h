@@ -31,6 +31,9 @@ private:
 
     std::span<const ExtraField> with_delete_marks(std::span<const ExtraField> extras) const;
 
+    InputRow read_plain_tuple(const RawRow::Tuple& tuple, const TupleLayout& layout,
+                              int& failed_column);
+
     // These fill fields_, extras_ and "given".
     void find_json_fields(const JsonbValue& row, ColumnSet& given);
     void find_tuple_fields(const RawRow::Tuple& tuple, ColumnSet& given);
@@ -39,6 +42,7 @@ private:
 
     const TupleLayout& layout_of(TupleDesc type, const char* where);
     const TupleLayout* make_layout(TupleDesc type, const char* where) const;
+    void list_plain_fields(TupleLayout& layout) const;
     ColumnSet used_by_delete(const ColumnSet& given) const;
     NullableDatum convert(int column);
 

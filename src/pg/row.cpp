@@ -10,6 +10,9 @@ TupleDesc make_row_type(std::span<const AttributeDefinition> attributes) {
 }
 
 char* to_cstring(Datum value, Oid type) {
+    // Finding the output function would take longer than converting most staged values does.
+    if (type == TEXTOID || type == VARCHAROID)
+        return TextDatumGetCString(value);
     Oid output = InvalidOid;
     bool is_varlena = false;
     getTypeOutputInfo(type, &output, &is_varlena);

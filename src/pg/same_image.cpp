@@ -43,6 +43,15 @@ bool same_composite(HeapTupleHeader a, HeapTupleHeader b) {
     return is_same;
 }
 
+bool is_inline(Datum value) {
+    return !VARATT_IS_EXTERNAL(DatumGetPointer(value)) &&
+           !VARATT_IS_COMPRESSED(DatumGetPointer(value));
+}
+
+std::string_view bytes_of(Datum value) {
+    return {VARDATA_ANY(DatumGetPointer(value)), VARSIZE_ANY_EXHDR(DatumGetPointer(value))};
+}
+
 bool same_toast_pointer(Datum a, Datum b) {
     return VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(a)) &&
            VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(b)) &&
@@ -62,6 +71,8 @@ Storage Storage::of(Oid type) {
 }
 
 bool Storage::same_bytes(Datum a, Datum b) const {
+    if (length == -1 && container == Container::none && is_inline(a) && is_inline(b))
+        return bytes_of(a) == bytes_of(b);
     if (length == -1 && same_toast_pointer(a, b))
         return true;
     if (container == Container::none)

@@ -168,6 +168,15 @@ SearchKeys make_search_keys(const Request& request, Evaluator& evaluator, const 
     SearchKeys search = {{}, {}, make_null_row(request.choice.part_count)};
 
     for (int number = 0; const Key& key : request.keys()) {
+        // Most keys are given whole, and need neither defaults nor expressions.
+        if (key.is_plain && !left_out.has(number) && input.given->includes(key.columns) &&
+            !key.columns.overlaps(request.computed_on_insert)) {
+            if (fill_parts(key, search.parts,
+                           [&](const KeyPart& part) { return input.row[part.column]; }))
+                search.used.add(number);
+            number++;
+            continue;
+        }
         if (left_out.has(number) || !key.sources.overlaps(*input.given) ||
             row.needs_volatile_default(key.sources))
             search.unknown.add(number);

@@ -87,9 +87,7 @@ Tuplestorestate* store_inputs(const Prepared& prepared, const SetSlice& slice,
 void store_output(const Statement& statement, Field field, NullableDatum value, Fetched& row) {
     switch (field.role) {
     case Role::column:
-        row.columns[field.index] = statement.kind.command == Command::scan
-                                       ? value
-                                       : statement.table->columns[field.index].storage.copy(value);
+        row.columns[field.index] = statement.table->columns[field.index].storage.copy(value);
         break;
     case Role::ctid:
         row.version.ctid = *reinterpret_cast<ItemPointer>(DatumGetPointer(value.value));
@@ -144,14 +142,20 @@ struct Receiver {
         // An INSERT cannot return its source's columns, but it keeps their order.
         Fetched row;
         row.position = receiver.rows++;
-        if (statement.kind.command == Command::scan)
+        bool is_scan = statement.kind.command == Command::scan;
+        if (is_scan)
             row.columns = receiver.scanned;
         else if (!receiver.read->empty())
             row.columns = make_null_row(statement.table->width());
-        for (int i = 0; Field field : statement.outputs) {
-            if (field.role != Role::column || receiver.read->has(field.index))
-                store_output(statement, field, {slot->tts_values[i], slot->tts_isnull[i]}, row);
-            i++;
+
+        const Datum* values = slot->tts_values;
+        const bool* nulls = slot->tts_isnull;
+        for (const Field& field : statement.outputs) {
+            NullableDatum value = {*values++, *nulls++};
+            if (field.role == Role::column && is_scan)
+                row.columns[field.index] = value;
+            else if (field.role != Role::column || receiver.read->has(field.index))
+                store_output(statement, field, value, row);
         }
         (*receiver.on_row)(row);
         MemoryContextSwitchTo(executor);

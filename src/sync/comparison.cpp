@@ -135,7 +135,7 @@ private:
 
 Difference compare(SyncState& sync, Feed& feed, StoredRows& stored, PairHandler on_pair) {
     Difference left;
-    left.dropped_rows = stored.repeats().live_rows();
+    left.dropped_rows = stored.repeats().count();
     int bucket = 0;
     sync.repeat([&] {
         BucketJoin(sync, feed, stored, on_pair, left).join(bucket);

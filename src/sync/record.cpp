@@ -61,6 +61,12 @@ void RecordWriter::put_row(const Table& table, Row row, const ColumnSet& columns
     }
 }
 
+inline NullableDatum RecordReader::get_value(const Storage& storage) {
+    return value_of(storage.by_value
+                        ? get<Datum>()
+                        : PointerGetDatum(skip(size_of(PointerGetDatum(next_), storage))));
+}
+
 Row RecordReader::get_row(const Table& table, ColumnSet* columns) {
     Row row(ContextAllocator<NullableDatum>().allocate(table.width()), table.width());
     const char* presences = skip(row.size());
@@ -69,14 +75,25 @@ Row RecordReader::get_row(const Table& table, ColumnSet* columns) {
         const Storage& storage = table.columns[column].storage;
         if (presences[column] != absent && columns != nullptr)
             columns->add(column);
-        if (presences[column] != present)
-            row[column] = null_value;
-        else if (storage.by_value)
-            row[column] = value_of(get<Datum>());
-        else
-            row[column] = value_of(PointerGetDatum(skip(size_of(PointerGetDatum(next_), storage))));
+        row[column] = presences[column] == present ? get_value(storage) : null_value;
     }
     return row;
+}
+
+bool RecordReader::is_part_of(const Table& table, Row other, const ColumnSet& needed) {
+    const char* presences = skip(other.size());
+    for (int column : needed)
+        if (presences[column] == absent)
+            return false;
+
+    const Column* described = table.columns.data();
+    for (size_t column = 0; column < other.size(); column++) {
+        const Storage& storage = described[column].storage;
+        if (presences[column] == present ? !storage.same_image(get_value(storage), other[column])
+                                         : presences[column] == null && !other[column].isnull)
+            return false;
+    }
+    return true;
 }
 
 } // namespace article_upsert

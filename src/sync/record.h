@@ -53,7 +53,11 @@ public:
     // Adds the columns that were written to the set, if there is one. The others are NULL.
     Row get_row(const Table& table, ColumnSet* columns = nullptr);
 
+    // Reads a row, and returns whether it has the needed columns and no other value than this one.
+    bool is_part_of(const Table& table, Row other, const ColumnSet& needed);
+
 private:
+    NullableDatum get_value(const Storage& storage);
     char* skip(size_t size) { return std::exchange(next_, next_ + MAXALIGN(size)); }
 
     char* next_;

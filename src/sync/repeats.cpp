@@ -6,8 +6,7 @@
 
 namespace article_upsert {
 
-Repeats::Repeats(SyncState& sync, Feed& feed, bool is_wanted)
-    : sync_(sync), feed_(feed), undecided_(sync.request.kept | sync.request.following_changes) {
+Repeats::Repeats(SyncState& sync, Feed& feed, bool is_wanted) : sync_(sync), feed_(feed) {
     if (!is_wanted || !can_compare())
         return;
     versions_ = make_array<RowVersion>(feed.size());
@@ -32,7 +31,8 @@ bool Repeats::can_compare() {
             return false;
         key_columns_ |= sync_.key(key).reach - sync_.table.generated;
     }
-    ColumnSet computed = (request.not_as_given - undecided_) | request.checked;
+    ColumnSet computed =
+        (request.not_as_given - request.kept - request.following_changes) | request.checked;
     return feed_.is_in_memory() && !key_columns_.empty() && feed_.given().includes(key_columns_) &&
            request.single_row_keys.includes(feed_.used_keys()) &&
            !feed_.given().overlaps(computed) && !key_columns_.overlaps(request.computed_on_insert);
@@ -50,22 +50,19 @@ bool Repeats::take(uint32 hash, const Fetched& row) {
         return false;
     RecordReader reader(feed_.buckets()[0].read(slot_for(hash).offset));
     int64 position = reader.get<InputHeader>().position;
-    ColumnSet given;
-    InputRow input = {reader.get_row(sync_.table, &given), &given};
+    if (has(position) || !reader.is_part_of(sync_.table, row.columns, key_columns_))
+        return false;
 
+    // The input writes no column, but its row may still be skipped, stale or revived.
+    static const ColumnSet nothing;
     Call& call = sync_.call;
     Match match = {{}, row.version, row.columns, nullptr};
-    if (has(position) || !given.includes(key_columns_) ||
-        decide_on_match(call.request, call.evaluator, call.only_if, input, match).action !=
-            Action::unchanged)
+    if (decide_on_match(call.request, call.evaluator, call.only_if, {row.columns, &nothing}, match)
+            .action != Action::unchanged)
         return false;
-    for (int column : undecided_)
-        if (given.has(column) &&
-            !sync_.table.columns[column].storage.same_image(input.row[column], row.columns[column]))
-            return false;
 
     versions_[position - 1] = row.version;
-    live_rows_ += !call.request.soft_delete.is_marked(row.columns);
+    count_++;
     return true;
 }
 

@@ -23,8 +23,8 @@ public:
         return !versions_.empty() && ItemPointerIsValid(&versions_[position - 1].ctid);
     }
 
-    // Counts the rows that were taken and are not soft-deleted.
-    int64 live_rows() const { return live_rows_; }
+    // Counts the rows that were taken. None of them is soft-deleted.
+    int64 count() const { return count_; }
 
     // The row of each decision has only the columns that its input gives.
     void for_each(PairHandler visit);
@@ -41,10 +41,9 @@ private:
     SyncState& sync_;
     Feed& feed_;
     ColumnSet key_columns_;
-    ColumnSet undecided_; // a decision does not compare these
     std::span<Slot> slots_;
     std::span<RowVersion> versions_; // by position
-    int64 live_rows_ = 0;
+    int64 count_ = 0;
 };
 
 } // namespace article_upsert

@@ -14,7 +14,7 @@ public:
     KeyedRow read(const RawRow& raw, int& failed_column);
 
     // Takes an input with a fault, and gives it its readable keys and its values for "within".
-    void salvage(const RawRow& raw, Input& input);
+    void salvage(const RawRow& raw, Input& faulty);
 
     // Whether the input stands for no stored row, under "keyless": "insert".
     bool is_new_without_key(const InputRow& input) const;

@@ -246,8 +246,9 @@ void Matching::displace_rows() {
 }
 
 std::span<const Displacement> Matching::displaced_by(int32 input) const {
-    auto [first, last] =
-        std::ranges::equal_range(displacements_.elements(), input, {}, &Displacement::input);
+    auto is_before = [](const Displacement& a, const Displacement& b) { return a.input < b.input; };
+    auto [first, last] = std::equal_range(displacements_.begin(), displacements_.end(),
+                                          Displacement{input, no_row, no_key}, is_before);
     return {first, last};
 }
 

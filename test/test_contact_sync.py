@@ -1,19 +1,16 @@
-"""examples/contact-sync, on its file and on that file as people save it."""
+"""examples/contact-sync, with the command from the checkout. test/orms tests the command itself."""
 
 import csv
-import io
-import shutil
+import re
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from support import EXAMPLES, PSQL, DatabaseTest
+from support import EXAMPLES, PSQL, TOP, DatabaseTest
 
 EXAMPLE = EXAMPLES / "contact-sync"
 FILE = (EXAMPLE / "contacts.csv").read_bytes()
-HEADER, *ROWS = csv.reader(FILE.decode().splitlines())
-REPORT = [("updated", "Bob, Jr."), ("updated", "Cat"), ("updated", "Dan"), ("updated", "Eve"),
-          ("rejected", "Gil"), ("rejected", "Somebody else"), ("inserted", "Zoë"),
-          ("rejected", "Ivy"), ("rejected", "Ivy again"), ("deleted", "Fay")]
 REJECTS = [("7", "C7", "22008"), ("8", "C88", "23U02"), ("10", "C10", "23U03"),
            ("11", "C11", "23U03")]
 SYNCED = [
@@ -29,12 +26,6 @@ SYNCED = [
 ]
 
 
-def saved(rows, encoding="utf-8", **dialect):
-    text = io.StringIO()
-    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows(rows)
-    return text.getvalue().encode(encoding)
-
-
 class ContactSyncTest(DatabaseTest):
     maxDiff = None
 
@@ -42,145 +33,48 @@ class ContactSyncTest(DatabaseTest):
         super().setUp()
         self.database.run(*PSQL, "--file", EXAMPLE / "schema.sql")
         self.directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        shutil.copytree(EXAMPLE, self.directory, dirs_exist_ok=True)
+        (self.directory / "options.json").write_bytes((EXAMPLE / "options.json").read_bytes())
 
-    def add_copy_option(self, option):
-        script = self.directory / "load.sql"
-        script.write_text(script.read_text().replace("ENCODING 'UTF8'", option))
+    def sync(self, file, status, *options):
+        """Runs the last command of the example's README, and returns what it prints."""
+        (self.directory / "contacts.csv").write_bytes(file)
+        command = re.search(r"(?s)\narticle-upsert (sync .*?)\n```",
+                            (EXAMPLE / "README.md").read_text())[1]
+        done = subprocess.run(
+            " ".join([sys.executable, "-m article_upsert", command, *options]), shell=True,
+            cwd=self.directory, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+            env={**self.database.env, "PYTHONPATH": str(TOP / "clients/python/src")})
+        self.assertEqual(done.returncode, status, done.stdout)
+        return done.stdout
 
-    def sync(self, file, *options):
-        """Returns the report: the line, action, contact and details of each change."""
-        (self.directory / "Ann's export.csv").write_bytes(file)
-        output = self.database.run(*PSQL, "--csv", "--tuples-only", "--set=file=Ann's export.csv",
-                                   *options, "--file=sync.sql", cwd=self.directory)
-        return list(csv.reader(io.StringIO(output)))
-
-    def rejects(self, fields=("line", "crm_id", "code")):
+    def rejects(self):
         with open(self.directory / "rejects.csv", newline="") as file:
-            return [tuple(row[field] for field in fields) for row in csv.DictReader(file)]
+            return [(row["line"], row["crm_id"], row["code"]) for row in csv.DictReader(file)]
 
     def row_versions(self):
         return self.rows("SELECT id, xmin::text, ctid FROM contacts ORDER BY id")
 
-    def assert_syncs(self, file):
-        self.assertEqual([(action, name) for _, action, name, _ in self.sync(file)], REPORT)
+    def test_the_sync_and_a_second_run_that_writes_nothing(self):
+        self.sync(FILE, 1)
         self.assertEqual(self.rows("""
             SELECT crm_id, email, phone, name, born::text, notes, deleted_at IS NOT NULL
             FROM contacts ORDER BY id"""), SYNCED)
-
-    def assert_refuses(self, file, message):
-        before = self.row_versions()
-        with self.subTest(message), self.assertRaisesRegex(RuntimeError, message):
-            self.sync(file)
-        self.assertEqual(self.row_versions(), before)
-
-    def test_the_file_as_it_is(self):
-        self.assert_syncs(FILE)
         self.assertEqual(self.rejects(), REJECTS)
-
-    def test_a_preview_changes_nothing_and_reports_what_the_run_does(self):
         before = self.row_versions()
-        preview = self.sync(FILE, "--set=preview=on")
+        self.assertIn("0 inserted, 0 updated, 6 unchanged, 4 rejected", self.sync(FILE, 1))
         self.assertEqual(self.row_versions(), before)
-        self.assertEqual(self.rejects(), REJECTS)
-        self.assertIn(["4", "updated", "Cat", 'phone: "555-03" -> "555-04"'], preview)
-        self.assertEqual(self.sync(FILE), preview)
 
-    def test_a_second_run_writes_nothing(self):
-        self.sync(FILE)
+    def test_a_dry_run_changes_nothing(self):
         before = self.row_versions()
-        self.assertEqual({action for _, action, _, _ in self.sync(FILE)}, {"rejected"})
-        self.assertEqual(self.row_versions(), before)
+        self.assertIn("phone: 555-03 -> 555-04", self.sync(FILE, 1, "--dry-run"))
+        self.assertEqual((self.row_versions(), self.rejects()), (before, REJECTS))
 
     def test_two_contacts_swap_phones(self):
-        self.sync(FILE.replace(b"555-05", b"555-03"))
+        self.sync(FILE.replace(b"555-05", b"555-03"), 1)
         self.assertEqual(self.rows("SELECT id, phone FROM contacts WHERE id IN (3, 4) ORDER BY id"),
                          [(3, "555-04"), (4, "555-03")])
 
-    def test_every_cell_quoted_with_crlf_after_a_byte_order_mark(self):
-        self.assert_syncs(saved([HEADER, *ROWS], "utf-8-sig", lineterminator="\r\n",
-                                quoting=csv.QUOTE_ALL))
-
-    def test_blank_lines_and_empty_rows_count_as_lines(self):
-        self.assert_syncs(saved([[], HEADER, ["  "], [""] * 5, *ROWS[:4], [""] * 2, *ROWS[4:], []],
-                                lineterminator="\r\n"))
-        self.assertEqual(self.rejects()[0], ("11", "C7", "22008"))
-
-    def test_trailing_commas(self):
-        self.assert_syncs(saved([[*HEADER, ""], *(row + [""] * (n % 3)
-                                                  for n, row in enumerate(ROWS))]))
-
-    def test_spaces_around_cells_and_a_typed_header(self):
-        header = ["CRM ID", "E-mail", "Phone", "Name", "Born"]
-        self.assert_syncs(saved([f" {cell}\u00a0" for cell in row] for row in (header, *ROWS)))
-
-    def test_a_word_for_no_value(self):
-        self.add_copy_option("ENCODING 'UTF8', NULL 'N/A'")
-        self.assert_syncs(saved([cell or "N/A" for cell in row] for row in (HEADER, *ROWS)))
-
-    def test_legacy_encoding(self):
-        file = saved([HEADER, *ROWS], "cp1252")
-        self.assert_refuses(file, "invalid byte sequence")
-        self.add_copy_option("ENCODING 'WIN1252'")
-        self.assert_syncs(file)
-
-    def test_other_layouts_are_named(self):
-        rows = [HEADER, *ROWS]
-        self.assert_refuses(saved(rows, delimiter=";"), "has semicolons")
-        self.assert_refuses(saved(rows, delimiter=";", quoting=csv.QUOTE_ALL), "has semicolons")
-        self.assert_refuses(saved(rows, delimiter="\t"), "has tabs")
-        self.assert_refuses(saved(rows, lineterminator="\r"), "line ends of old Macs")
-        self.assert_refuses(b"sep=,\n" + FILE, 'begins with a "sep=" line')
-        self.assert_refuses(b"Our contacts,,,,\n\n" + FILE, 'begins with a title.*"Our contacts"')
-        self.assert_refuses(b"Names and email; May\n" + FILE, "begins with a title")
-        self.assert_refuses(saved(ROWS), "has no header")
-        self.assert_refuses(saved(row[::-1] for row in rows), 'has the columns "born,name,')
-        self.assert_refuses("Café clients\n".encode("cp1252") + FILE, "begins with a title")
-        self.assert_refuses(saved(rows, "utf-16"), "is UTF-16")
-        self.assert_refuses(b"", "is empty")
-
-    def test_stray_quotes(self):
-        unclosed = FILE.replace(b",Cat", b',"Cat')
-        for file in (unclosed, unclosed.replace(b",Eve", b',Eve"'),
-                     FILE.replace(b",Cat", b',Cat "Kitty" Lee')):
-            self.assert_refuses(file, "has a stray quote.* on line 4")
-
-    def test_quotes_within_a_quoted_cell(self):
-        self.sync(FILE.replace(b",Cat", b',"Cat ""Kitty"", Lee"'))
-        self.assertEqual(self.value("SELECT name FROM contacts WHERE crm_id = 'C3'"),
-                         'Cat "Kitty", Lee')
-
-    def test_a_wrong_number_of_cells(self):
-        self.assert_refuses(FILE[:FILE.index(b",Cat")], '(?s)missing data.*line 4: "C3,')
-        self.assert_refuses(FILE.replace(b",Cat", b",Lee, Cat"), '(?s)extra data.*line 4: "C3,')
-
-    def test_a_date_is_never_guessed(self):
-        for date in ("03/04/90", "10/12/26", "10-12-26", "03/04/1990", "900304", "32936", "today"):
-            with self.subTest(date):
-                self.sync(FILE.replace(b"1990-03-04", date.encode()))
-                line, born, message = self.rejects(("line", "born", "message"))[0]
-                self.assertEqual((line, born), ("2", date))
-                self.assertIn("write it as YYYY-MM-DD", message)
-        self.assertEqual(self.rows("SELECT born::text, deleted_at FROM contacts WHERE id = 1"),
-                         [("1990-03-04", None)])
-
-    def test_a_run_in_which_every_row_is_rejected_fails(self):
-        self.assert_refuses(saved([HEADER, *([*row[:4], "1/2/03"] for row in ROWS)]),
-                            "has no row that fits")
-        self.assertEqual(len(self.rejects()), len(ROWS))
-
-    def test_too_many_rejects(self):
-        bad_rows = [[f"N{n}", "", "", "New", "2001-02-30"] for n in range(101)]
-        self.assert_refuses(saved([HEADER, ROWS[0], *bad_rows]), "out of range")
-
-    def test_a_file_without_rows_deletes_nobody(self):
-        self.assert_refuses(saved([HEADER]), "would delete")
-
-    def test_blank_keys(self):
-        blanks = ["", " ", "\t", "\u00a0", "\u3000"] * 2
-        self.assert_refuses(saved([HEADER, *ROWS, [" ", "\u00a0", "", "Nobody", ""]]),
-                            "has neither a crm_id nor an email on line 12")
-        rows = [[blank, f"{n}@example.test", blank, "No id", ""] for n, blank in enumerate(blanks)]
-        rows += [[f"N{n}", blank, blank, "No email", ""] for n, blank in enumerate(blanks)]
-        report = self.sync(saved([HEADER, *rows], quoting=csv.QUOTE_ALL))
-        self.assertEqual([action for _, action, _, _ in report[:20]], ["inserted"] * 20)
+    def test_a_row_that_could_be_anybodys_fails_the_run(self):
+        before = self.row_versions()
+        self.assertIn("line 12", self.sync(FILE + b" , ,,Nobody,\n", 2))
+        self.assertEqual(self.row_versions(), before)

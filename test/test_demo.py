@@ -45,13 +45,15 @@ class DemoTest(DatabaseTest):
 
         before, preview, report, after, rejects, empty_file = re.split(
             r"(?m)^(?:A preview|The sync does|Everybody keeps|rejects.csv|The next).*\n", sync)
-        self.assertEqual(report, preview)
-        self.assertEqual(rows_with("Cat", report),
-                         ['4 | updated | Cat | phone: "555-03" -> "555-04"'])
-        self.assertEqual(rows_with("| Fay", before + report + after), [
+        counts = "1 inserted, 4 updated, 1 deleted, 1 unchanged, 4 rejected."
+        self.assertEqual(report, preview.replace(f"Dry run: {counts} Nothing was written.",
+                                                 f"contacts: {counts}"))
+        self.assertEqual(rows_with("cat@", report),
+                         ["4 updated C3, cat@example.test phone: 555-03 -> 555-04"])
+        self.assertEqual(rows_with("fay@", before + report + after), [
             "6 | C6 | fay@example.test | 555-06 | Fay | | f",
-            "| deleted | Fay |",
+            "deleted C6, fay@example.test",
             "6 | C6 | fay@example.test | 555-06 | Fay | | t"])
         self.assertEqual(rows_with("Gil", after), ["7 | C7 | gil@example.test | | Gil | | f"])
-        self.assertRegex(rejects, r"^line,.*\n7,C7,gil@example.test,.*,22008,")
+        self.assertRegex(rejects, r"^line,.*\n7,22008,.*,C7,gil@example.test,")
         self.assertIn("would delete 8 of the 8 rows", empty_file)

@@ -1,5 +1,3 @@
-CREATE EXTENSION IF NOT EXISTS article_upsert;
-
 CREATE TABLE contacts (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     crm_id     text UNIQUE,

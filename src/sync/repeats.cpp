@@ -46,14 +46,11 @@ Repeats::Slot& Repeats::slot_for(uint32 hash) const {
 }
 
 bool Repeats::take(uint32 hash, const Fetched& row) {
-    if (slots_.empty() || hash == 0)
+    if (slots_.empty() || hash == 0 || slot_for(hash).hash == 0)
         return false;
-    Slot& slot = slot_for(hash);
-    if (slot.hash == 0 || slot.offset == taken)
-        return false;
-    RecordReader reader(feed_.buckets()[0].read(slot.offset));
+    RecordReader reader(feed_.buckets()[0].read(slot_for(hash).offset));
     int64 position = reader.get<InputHeader>().position;
-    if (!reader.is_part_of(sync_.table, row.columns, key_columns_))
+    if (has(position) || !reader.is_part_of(sync_.table, row.columns, key_columns_))
         return false;
 
     // The input writes no column, but its row may still be skipped, stale or revived.
@@ -64,7 +61,6 @@ bool Repeats::take(uint32 hash, const Fetched& row) {
             .action != Action::unchanged)
         return false;
 
-    slot.offset = taken;
     versions_[position - 1] = row.version;
     count_++;
     return true;

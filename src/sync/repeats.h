@@ -30,8 +30,6 @@ public:
     void for_each(PairHandler visit);
 
 private:
-    static constexpr uint32 taken = PG_UINT32_MAX;
-
     struct Slot {
         uint32 hash; // is 0 if the slot is free
         uint32 offset;

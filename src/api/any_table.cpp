@@ -7,6 +7,7 @@
 #include "pg/json.h"
 #include "row/single_row.h"
 #include "catalog/names.h"
+#include "write/failure.h"
 
 namespace article_upsert {
 namespace {
@@ -83,6 +84,8 @@ NullableDatum error_object(const Request& request, const Decision& decision, con
     object.member("code", string_or_null(pstrdup(unpack_sql_state(error->sqlerrcode))));
     object.member("message", string_or_null(error->message));
     object.member("detail", string_or_null(error->detail));
+    if (const char* path = fault_path(*error))
+        object.member("path", json_string(path));
     if (decision.match != nullptr && decision.match->next != nullptr) {
         add_ids(object, request.table, *decision.match);
         if (input != nullptr)

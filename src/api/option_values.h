@@ -18,6 +18,8 @@ void read_value(const char*& result, const char* option, const JsonbValue& value
 void read_value(Names& result, const char* option, const JsonbValue& value);
 void read_value(JsonbContainer*& result, const char* option, const JsonbValue& value);
 void read_value(Vector<RuleChoice>& result, const char* option, const JsonbValue& value);
+void read_value(Vector<LookupOption>& result, const char* option, const JsonbValue& value);
+void read_value(Vector<ChildrenOption>& result, const char* option, const JsonbValue& value);
 
 // Returns the position of the value among the names.
 size_t read_choice(Names names, const char* option, const JsonbValue& value);

@@ -66,6 +66,8 @@ constexpr std::array all_options = {
     in_json<&Options::order_by>("order_by"),
     in_json<&Options::returning>("returning"),
     in_json<&Options::results>("results"),
+    in_json<&Options::lookup>("lookup"),
+    in_json<&Options::children>("children"),
     in_json<&Options::delete_when>("delete_when", upsert_function),
     in_json<&Options::lock_unchanged>("lock_unchanged", upsert_function),
     in_json<&Options::scope>("scope"),
@@ -90,7 +92,8 @@ constexpr std::array all_options = {
     argument<&Options::order_by>("order_by", 12, upsert_from_function),
 };
 
-const char* unknown_option_hint(Function function, std::string_view name, const JsonbValue& value) {
+const char* unknown_option_hint(Function function, std::string_view name, const JsonbValue& value,
+                                Names others) {
     if (const RuleKind* rule = find_rule_kind(name))
         return psprintf("That is a rule. Write {\"columns\": {\"the column\": \"%s\"}}.",
                         rule->name);
@@ -100,7 +103,7 @@ const char* unknown_option_hint(Function function, std::string_view name, const 
         return psprintf("Rules go in \"columns\". Write {\"columns\": {\"%s\": \"%s\"}}.",
                         clipped_name(name), rule->name);
 
-    Vector<const char*> names;
+    Vector<const char*> names(others.begin(), others.end());
     for (const Option& option : all_options) {
         if (option.read_json == nullptr)
             continue;
@@ -139,13 +142,14 @@ Options default_options(Function function) {
     return options;
 }
 
-void read_json_option(Options& options, std::string_view name, const JsonbValue& value) {
+void read_json_option(Options& options, std::string_view name, const JsonbValue& value,
+                      Names others) {
     for (const Option& option : all_options)
         if (option.read_json != nullptr && (option.functions & options.function) != 0 &&
             option.name == name)
             return option.read_json(options, option.name, value);
 
-    const char* hint = unknown_option_hint(options.function, name, value);
+    const char* hint = unknown_option_hint(options.function, name, value, others);
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("unknown option \"%s\"", clipped_name(name)), errhint("%s", hint));
 }

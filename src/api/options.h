@@ -13,7 +13,9 @@ Options read_options(FunctionCallInfo fcinfo, Function function);
 
 // read_options is made of these two, which also serve for options that come inside other JSON.
 Options default_options(Function function);
-void read_json_option(Options& options, std::string_view name, const JsonbValue& value);
+// The hint for an unknown name may also suggest one of the "others".
+void read_json_option(Options& options, std::string_view name, const JsonbValue& value,
+                      Names others = {});
 
 // Returns bytes that are equal only for equal RequestOptions.
 std::string_view request_signature(const Options& options);

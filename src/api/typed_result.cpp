@@ -76,12 +76,15 @@ NullableDatum TypedPacker::old_row(const Decision& decision) const {
 NullableDatum TypedPacker::changed_columns(const Decision& decision) const {
     const Table& table = request_.table;
     ColumnSet candidates = decision.written | request_.compared;
-    std::span<Datum> names = make_array<Datum>(candidates.size());
+    std::span<Datum> names = make_array<Datum>(candidates.size() + lists_.size());
     int count = 0;
     for (int column : candidates)
         if (!table.columns[column].storage.same_image(decision.match->row[column],
                                                       decision.row[column]))
             names[count++] = CStringGetTextDatum(table.column_name(column));
+    for (size_t list = 0; list < lists_.size(); list++)
+        if ((decision.changed_lists >> list & 1) != 0)
+            names[count++] = CStringGetTextDatum(lists_[list].field);
     return value_of(
         PointerGetDatum(construct_array(names.data(), count, TEXTOID, -1, false, TYPALIGN_INT)));
 }

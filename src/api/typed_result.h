@@ -3,6 +3,7 @@
 
 #include "input/raw_row.h"
 #include "rules/decision.h"
+#include "call/call.h"
 
 namespace article_upsert {
 
@@ -11,7 +12,8 @@ TupleDesc typed_result_type(Oid row_type);
 
 class TypedPacker {
 public:
-    TypedPacker(const Request& request, TupleDesc type) : request_(request), type_(type) {}
+    TypedPacker(const Call& call, TupleDesc type)
+        : request_(call.request), lists_(call.options.children), type_(type) {}
 
     // Position 0 is for a row that no input stands for.
     HeapTuple pack(int64 position, const Decision& decision, const RawRow* input) const;
@@ -22,6 +24,7 @@ private:
     NullableDatum changed_columns(const Decision& decision) const;
 
     const Request& request_;
+    const Vector<ChildrenOption>& lists_;
     TupleDesc type_;
 };
 

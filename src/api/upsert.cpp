@@ -5,6 +5,7 @@
 #include "batch/batch.h"
 #include "pg/deadlocks.h"
 #include "sync/sync.h"
+#include "related/related_tables.h"
 
 namespace article_upsert {
 
@@ -18,12 +19,13 @@ Datum upsert(PG_FUNCTION_ARGS) {
     TupleDesc type = typed_result_type(get_fn_expr_argtype(fcinfo->flinfo, target_argument));
     ResultSet results(fcinfo, type, options.results);
 
-    // Only a batch can reject a row.
-    bool is_batch = !data.row || options.max_rejects.rows != 0;
+    // Only a batch can reject a row, or run again after a deadlock in another table.
+    bool is_batch = !data.row || options.max_rejects.rows != 0 || options.has_related_tables();
     bool may_hold_rows = is_batch && transaction_may_hold_rows(target);
 
     call_on_table(target, options, [&](Call& call) {
-        TypedPacker packer(call.request, type);
+        relate_tables(call);
+        TypedPacker packer(call, type);
         auto add_result = [&](int64 position, const Decision& decision, const RawRow* input) {
             results.add(packer, position, decision, input);
         };
@@ -44,7 +46,8 @@ Datum upsert_sync(PG_FUNCTION_ARGS) {
     ResultSet results(fcinfo, type, options.results);
 
     call_on_table(target, options, [&](Call& call) {
-        TypedPacker packer(call.request, type);
+        relate_tables(call);
+        TypedPacker packer(call, type);
         auto pack = [&](int64 position, const Decision& decision, const RawRow* input) {
             return packer.pack(position, decision, input);
         };

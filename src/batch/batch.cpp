@@ -39,7 +39,7 @@ void upsert_batch(Call& call, RowSource& source, bool may_hold_rows, ResultHandl
                   FunctionRef<void()> forget_results) {
     BatchLocks locks(call, may_hold_rows, goes_row_by_row(call));
     MemoryContext context = make_context("article_upsert batch");
-    DeadlockRetries deadlocks;
+    DeadlockRetries deadlocks(call);
 
     for (;;) {
         auto run = [&] {

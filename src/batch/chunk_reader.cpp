@@ -2,6 +2,7 @@
 
 #include "pg/errors.h"
 #include "pg/snapshot.h"
+#include "write/relations.h"
 
 namespace article_upsert {
 namespace {
@@ -12,7 +13,9 @@ constexpr size_t max_chunk_megabytes = 12;
 } // namespace
 
 ChunkReader::ChunkReader(BulkCall& batch, RowSource& source)
-    : batch_(batch), source_(source), reader_(batch.call.request, batch.call.options) {
+    : batch_(batch), source_(looking_ahead(source, batch)),
+      reader_(batch.call.request, batch.call.options, batch.call.relations),
+      reading_runs_queries_(!batch.call.options.lookup.empty()) {
     if (TupleDesc type = source.row_type())
         reader_.check_type(type, source.label());
 }

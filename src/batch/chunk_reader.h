@@ -39,7 +39,7 @@ private:
     std::span<const RawRow> fetched_; // and not yet read
     int64 rows_read_ = 0;
     bool is_exhausted_ = false;
-    bool reading_runs_queries_ = false;
+    bool reading_runs_queries_;
 };
 
 } // namespace article_upsert

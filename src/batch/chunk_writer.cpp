@@ -4,6 +4,7 @@
 #include "pg/snapshot.h"
 #include "write/row_statements.h"
 #include "write/failure.h"
+#include "write/relations.h"
 
 namespace article_upsert {
 namespace {
@@ -16,6 +17,7 @@ constexpr size_t max_run_megabytes = 24;
 bool goes_row_by_row(const Call& call) {
     const Table& table = call.table;
     return table.is_order_sensitive || call.history.order_mattered ||
+           (call.related != nullptr && call.related->needs_order) ||
            (call.has_row_security && table.has_order_sensitive_policy) ||
            (table.rewrites_rows && !can_read_inserted_rows(call));
 }
@@ -107,6 +109,7 @@ bool ChunkWriter::take_row(Run& run, const BatchRow& chunk_row) {
     }
     if (!decision)
         return false;
+    write_children(batch_, row, *decision);
 
     run.decisions.push_back(make<Decision>(*decision));
     run.rejects += decision->action == Action::rejected;
@@ -182,6 +185,7 @@ size_t ChunkWriter::write_isolated(const BatchRow& chunk_row) {
             state = state_for(row.keyed);
             decision = row.fault != nullptr ? Decision::rejection(row.fault, nullptr)
                                             : upsert_one(call_, row.keyed, state);
+            write_children(batch_, row, decision);
         });
         return true;
     };
@@ -205,7 +209,7 @@ size_t ChunkWriter::write_isolated(const BatchRow& chunk_row) {
 
 void ChunkWriter::add_result(const BatchRow& row, const Decision& decision) {
     CHECK_FOR_INTERRUPTS();
-    batch_.tally.count(decision);
+    batch_.tally.count(row.position, decision);
     on_result_(row.position, decision, &row.raw);
 }
 

@@ -58,6 +58,10 @@ KeySet Independence::note_write(const KeyedRow& keyed, const Decision& decision)
     KeySet unforeseen;
     switch (decision.write) {
     case Write::none:
+    case Write::lock_row:
+        // Its children may yet change, and it then counts as updated.
+        if (keyed.input.lists != nullptr && decision.match != nullptr)
+            use_of(keyed, decision.match->version) = written;
         return unforeseen;
     case Write::insert_row:
         unforeseen = keyed.search.unknown;

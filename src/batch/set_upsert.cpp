@@ -8,6 +8,7 @@
 #include "batch/independence.h"
 #include "write/row_statements.h"
 #include "write/failure.h"
+#include "write/relations.h"
 
 namespace article_upsert {
 namespace {
@@ -57,13 +58,16 @@ public:
         if (locks_first && !lock_matches(is_contended))
             return {};
 
-        if (!update() || !write(Write::delete_row, with_write(Write::delete_row))) {
-            // Nobody else can have changed a row that we have locked.
-            history_.met_meddling_trigger = locks_first;
+        // Nobody else can have changed a row that we have locked.
+        history_.met_meddling_trigger = locks_first;
+        if (!update())
             return {};
-        }
-        history_.met_meddling_trigger = !is_stored_as_planned();
-        return history_.met_meddling_trigger ? std::span<const SetMember>() : members_;
+        history_.met_meddling_trigger = true;
+        if (!is_stored_as_planned() || !write_children() ||
+            !write(Write::delete_row, with_write(Write::delete_row)))
+            return {};
+        history_.met_meddling_trigger = false;
+        return members_;
     }
 
 private:
@@ -136,6 +140,7 @@ private:
             return call_.table.has_order_sensitive_deletes;
         case Write::none:
         case Write::insert_row:
+        case Write::lock_row:
             return false;
         }
         pg_unreachable();
@@ -225,10 +230,7 @@ private:
     // We hold rows that come after these in key order. A batch that holds one of these may be
     // waiting for one of those, so to wait for it would be a deadlock.
     bool lock_without_waiting(SetMembers members) {
-        statements_.lock(members, Command::lock_skip_locked);
-        return std::all_of(members.begin(), members.end(), [](const SetMember* member) {
-            return member->locked_version == member->matches->version;
-        });
+        return statements_.lock_as_seen(members, Command::lock_skip_locked);
     }
 
     bool look_again() {
@@ -275,6 +277,16 @@ private:
         return write(Write::update_row,
                      filter(with_write(Write::update_row),
                             [](const SetMember& member) { return !member.keeps_order; }));
+    }
+
+    // The parents go in input order, which tells who may take a value that another gives up.
+    bool write_children() {
+        if (!call_.has_children() || batch_.watch.order_matters())
+            return true;
+        std::span<SetMember*> parents = make_array<SetMember*>(members_.size());
+        std::ranges::transform(members_, parents.begin(),
+                               [](SetMember& member) { return &member; });
+        return call_.relations->write_children(batch_, parents);
     }
 
     bool write(Write kind, SetMembers members) {

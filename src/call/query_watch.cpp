@@ -49,7 +49,8 @@ bool has_unwatched_trigger(const ResultRelInfo& written) {
 } // namespace
 
 QueryWatch::QueryWatch(const Call& call)
-    : call_(call), target_root_(partition_root(call.table.oid)) {}
+    : call_(call), target_root_(partition_root(call.table.oid)),
+      order_matters_(call.related != nullptr && call.related->needs_order) {}
 
 void QueryWatch::during(FunctionRef<void()> body) {
     outer_ = std::exchange(innermost, this);
@@ -84,7 +85,10 @@ void QueryWatch::tell_all(Note note) {
 // Citus runs a statement in this backend if the shard happens to be here. The description of such a
 // table already assumes the worst of its triggers.
 bool QueryWatch::is_part_of_remote_statement() const {
-    return !call_.table.can.execute_locally && call_.statements.is_running_remotely();
+    for (const Call* call = &call_; call != nullptr; call = call->inner)
+        if (!call->table.can.execute_locally && call->statements.is_running_remotely())
+            return true;
+    return false;
 }
 
 void QueryWatch::install_hooks() {
@@ -118,13 +122,17 @@ void QueryWatch::note_start(const QueryDesc& query, int flags) {
 
     bool by_foreign_key = is_foreign_key_query(query, flags);
     // If our own statement names the table more often than we wrote it, a policy has added that.
-    int own_references = call_.statements.references_to_table(query);
+    int own_references = 0;
+    const Call* owner = &call_;
+    while ((own_references = owner->statements.references_to_table(query)) == 0 &&
+           owner->inner != nullptr)
+        owner = owner->inner;
     ListCell* cell = nullptr;
     foreach (cell, plan.rtable) {
         auto* entry = lfirst_node(RangeTblEntry, cell);
         // The planner adds partitions and children beside their parent, with no privilege to check.
         AclMode privileges = required_privileges(plan, *entry);
-        if (privileges != 0 && !(entry->relid == call_.table.oid && own_references-- > 0))
+        if (privileges != 0 && !(entry->relid == owner->table.oid && own_references-- > 0))
             note_entry(plan, entry->relid, privileges, by_foreign_key);
     }
 
@@ -149,27 +157,48 @@ void QueryWatch::note_entry(const PlannedStmt& plan, Oid relation, AclMode privi
         note_use(relation, reads, writes, by_foreign_key);
 }
 
+// The target and the tables of its children are all written in sets.
+std::optional<RelatedTable::Use> QueryWatch::own_use_of(Oid root) const {
+    if (root == target_root_)
+        return RelatedTable::Use::children;
+    if (call_.related != nullptr)
+        for (const RelatedTable& table : call_.related->tables)
+            if (table.root == root)
+                return table.use;
+    return std::nullopt;
+}
+
 void QueryWatch::note_use(Oid relation, bool reads, bool writes, bool by_foreign_key) {
     auto use = std::find_if(uses_.begin(), uses_.end(),
                             [&](const TableUse& known) { return known.relation == relation; });
     if (use == uses_.end())
         use = uses_.insert(use, {relation, partition_root(relation), false, false});
 
-    if (use->root != target_root_) {
+    std::optional<RelatedTable::Use> own_use = own_use_of(use->root);
+    if (!own_use) {
         use->is_read |= reads;
         use->is_written |= writes;
         wrote_elsewhere_ |= writes;
+        cascaded_elsewhere_ |= writes && by_foreign_key;
         for (const TableUse& other : uses_)
             order_matters_ |= other.root == use->root &&
                               ((reads && other.is_written) || (writes && other.is_read));
-    } else if (by_foreign_key) {
-        foreign_key_used_target_ = true;
-    } else {
+    } else if (own_use != RelatedTable::Use::children) {
+        // Lookups run ahead of their inputs' turns.
+        order_matters_ |=
+            writes || (!by_foreign_key && own_use == RelatedTable::Use::looked_up_or_inserted);
+    } else if (!by_foreign_key) {
         order_matters_ = true;
+    } else if (call_.has_children() && !writes) {
+        foreign_key_read_family_ = true;
+    } else {
+        foreign_key_used_target_ = true;
     }
     // A foreign key to the target looks there for a key that a row has given up, which is harmless.
-    // With a write to another table, though, this may be a cascade on its way back.
-    order_matters_ |= foreign_key_used_target_ && wrote_elsewhere_;
+    // With a write to another table, though, this may be a cascade on its way back. Every child's
+    // foreign key reads its parent, so there it takes a cascade to raise that doubt.
+    order_matters_ |= (foreign_key_used_target_ && wrote_elsewhere_) ||
+                      (foreign_key_read_family_ && cascaded_elsewhere_);
 }
 
 // The executor knows which relations the query has opened for writing, however they were reached:

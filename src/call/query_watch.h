@@ -69,6 +69,7 @@ private:
     void note_start(const QueryDesc& query, int flags);
     void note_entry(const PlannedStmt& plan, Oid relation, AclMode privileges, bool by_foreign_key);
     void note_use(Oid relation, bool reads, bool writes, bool by_foreign_key);
+    std::optional<RelatedTable::Use> own_use_of(Oid root) const;
     void note_finished_write(const QueryDesc& query);
     void note_cascade(const QueryDesc& query);
     void note_unwatched_code();
@@ -81,8 +82,10 @@ private:
     uint64 user_query_count_ = 0;
     uint64 write_count_ = 0;
     bool foreign_key_used_target_ = false;
+    bool foreign_key_read_family_ = false;
     bool wrote_elsewhere_ = false;
-    bool order_matters_ = false;
+    bool cascaded_elsewhere_ = false;
+    bool order_matters_;
 };
 
 } // namespace article_upsert

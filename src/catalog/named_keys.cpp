@@ -150,6 +150,21 @@ KeyChoice choose_named_keys(const Table& table, std::span<const char* const> ent
     return choice;
 }
 
+KeyChoice choose_key_on(const Table& table, const ColumnSet& columns) {
+    KeyChoice choice;
+    add_columns(table, choice, columns);
+    for (const Key& key : choice.keys)
+        require_computable(table, key);
+    return choice;
+}
+
+void report_missing_unique_key(const Table& table, const ColumnSet& columns) {
+    ereport(
+        ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+        errmsg("(%s) is no unique key of table \"%s\"", column_list(table, columns), table.name),
+        errhint("%s", usable_keys_hint(table)));
+}
+
 void report_unprotected_key(const Table& table, const Key& key) {
     if (!OidIsValid(key.index)) {
         for (const Key& wider : table.unique_indexes)

@@ -4,6 +4,20 @@
 #include "pg/json.h"
 
 namespace article_upsert {
+namespace {
+
+std::string_view renamed(const Options& options, std::string_view field) {
+    JsonbValue name = {};
+    bool is_renamed = find_member(options.rename, field, &name) && name.type == jbvString;
+    return is_renamed ? json_text(name) : field;
+}
+
+} // namespace
+
+int renamed_column(const Table& table, const Options& options, std::string_view field) {
+    return find_column(table, renamed(options, field));
+}
+
 FieldMap::FieldMap(const Request& request, const Options& options,
                    std::span<const ExtraField> extras)
     : request_(request), options_(options) {
@@ -63,12 +77,6 @@ void FieldMap::check_new_name(std::string_view field, const JsonbValue& name) co
     require_column(table, column, "rename");
 }
 
-std::string_view FieldMap::renamed(std::string_view field) const {
-    JsonbValue name = {};
-    bool is_renamed = find_member(options_.rename, field, &name) && name.type == jbvString;
-    return is_renamed ? json_text(name) : field;
-}
-
 int FieldMap::find_extra(std::string_view name) const {
     for (int extra = 0; extra < std::ssize(extras_); extra++)
         if (extras_[extra].name == name)
@@ -100,11 +108,11 @@ void FieldMap::warn_of_unused_renames(const ColumnSet& given, const char* where)
 }
 
 int FieldMap::column_of(std::string_view field) const {
-    return find_column(request_.table, renamed(field));
+    return renamed_column(request_.table, options_, field);
 }
 
 FieldMap::Meaning FieldMap::resolve(std::string_view field, const char* where) const {
-    std::string_view name = options_.rename != nullptr ? renamed(field) : field;
+    std::string_view name = options_.rename != nullptr ? renamed(options_, field) : field;
     int extra = no_extra;
     if (!extras_.empty()) {
         extra = find_extra(field);

@@ -13,6 +13,9 @@ struct ExtraField {
     bool is_written = false; // if a column has its name, that column gets the value too
 };
 
+// Returns the column that a field's name stands for after "rename", or no_column.
+int renamed_column(const Table& table, const Options& options, std::string_view field);
+
 class FieldMap {
 public:
     static constexpr int no_extra = -1;
@@ -58,7 +61,7 @@ private:
     void add_extra(const ExtraField& extra);
     void add_if_path(std::string_view name);
     void check_new_name(std::string_view field, const JsonbValue& name) const;
-    std::string_view renamed(std::string_view field) const;
+
     bool has_path_to(int column, std::string_view outer) const;
     bool may_drop(std::string_view field, std::string_view name) const;
     bool drops_unknown_fields() const;

@@ -18,6 +18,7 @@ struct RawRow {
     };
 
     Form form;
+    int32 number = 0; // is for the source's own use
     union {
         JsonbValue json; // a scalar or a packed container
         text* json_text;

@@ -8,7 +8,9 @@ namespace article_upsert {
 namespace {
 
 [[noreturn]] void report_not_an_object(const JsonbValue& value, const Options& options) {
-    const char* hint = value.type == jbvString   ? encoded_twice_hint
+    bool is_child = options.scope.values == nullptr && !options.scope.columns.empty();
+    const char* hint = is_child ? "To send bare values, name their field in \"as\"."
+                       : value.type == jbvString ? encoded_twice_hint
                        : value.type != jbvBinary ? nullptr
                        : options.is_positional()
                            ? "upsert_row takes one object, and upsert_rows an array of objects."
@@ -83,12 +85,11 @@ struct RowReader::TupleLayout {
     }
 };
 
-RowReader::RowReader(const Request& request, const Options& options,
-                     std::span<const ExtraField> extras)
-    : request_(request), table_(request.table), options_(options),
+RowReader::RowReader(const Request& request, const Options& options, RowCompleter* completer)
+    : request_(request), table_(request.table), options_(options), completer_(completer),
       delete_marks_(options.delete_when.is_given() ? make<DeleteMarks>(options.delete_when)
                                                    : nullptr),
-      map_(request, options, delete_marks_ != nullptr ? with_delete_marks(extras) : extras),
+      map_(request, options, extra_fields()),
       fields_(ContextAllocator<FieldValue>().allocate(table_.width()), table_.width()),
       conversions_(make_array<FieldConversion*>(table_.width())) {
     if (!map_.extras().empty())
@@ -99,7 +100,11 @@ RowReader::RowReader(const Request& request, const Options& options,
         formats_ = read_formats(table_, options);
 }
 
-std::span<const ExtraField> RowReader::with_delete_marks(std::span<const ExtraField> extras) const {
+std::span<const ExtraField> RowReader::extra_fields() const {
+    std::span<const ExtraField> extras =
+        completer_ != nullptr ? completer_->fields() : std::span<const ExtraField>();
+    if (delete_marks_ == nullptr)
+        return extras;
     Vector<ExtraField> all(extras.begin(), extras.end());
     delete_marks_->list_fields(all);
     return elements(all);
@@ -111,7 +116,7 @@ void RowReader::check_type(TupleDesc type, const char* where) {
         map_.warn_of_unused_renames(layout.columns, where);
 }
 
-InputRow RowReader::read(const RawRow& raw, int& failed_column, const ColumnSet* wanted) {
+InputRow RowReader::read_fields(const RawRow& raw, int& failed_column, const ColumnSet* wanted) {
     failed_column = no_column;
     if (raw.form == RawRow::Form::tuple && wanted == nullptr)
         if (const TupleLayout& layout = layout_of(raw.tuple.type, "data");
@@ -224,6 +229,9 @@ void RowReader::take_path(const FieldMap::Path& path, const JsonbValue& outer, C
 
 void RowReader::find_json_fields(const JsonbValue& row, ColumnSet& given) {
     JsonbContainer* object = json_object(row);
+    if (object == nullptr && options_.element_field != nullptr)
+        return take(map_.resolve(options_.element_field, "option \"as\""), FieldValue::of(row),
+                    given);
     if (object == nullptr)
         report_not_an_object(row, options_);
 

@@ -7,12 +7,26 @@
 
 namespace article_upsert {
 
+class RowReader;
+
+// Adds to an input what does not come straight from its fields.
+class RowCompleter {
+public:
+    // Returns the fields or paths that it needs to see, besides the columns.
+    virtual std::span<const ExtraField> fields() const = 0;
+
+    // It is called for the row that the reader has just read, and does as RowReader::read says.
+    virtual void complete(const RowReader& reader, const RawRow& raw, InputRow& input,
+                          int& failed_column, const ColumnSet* wanted) = 0;
+
+    // Returns InputRow::lists for the row that the reader has just read.
+    virtual const FieldValue* lists_of(const RowReader& reader) const = 0;
+};
+
 // A reader lasts for one call.
 class RowReader {
 public:
-    // The "extras" are fields or paths that the caller wants to see, besides the columns.
-    RowReader(const Request& request, const Options& options,
-              std::span<const ExtraField> extras = {});
+    RowReader(const Request& request, const Options& options, RowCompleter* completer = nullptr);
 
     // Raises the errors that every row of this type would have. "where" is for their details.
     void check_type(TupleDesc type, const char* where);
@@ -20,7 +34,15 @@ public:
     // The result is in the current memory context, and may point into the raw row. If a value does
     // not convert, "failed_column" is left at its column; any other error leaves no_column.
     // If there are "wanted" columns, the fields of the others are dropped.
-    InputRow read(const RawRow& raw, int& failed_column, const ColumnSet* wanted = nullptr);
+    InputRow read(const RawRow& raw, int& failed_column, const ColumnSet* wanted = nullptr) {
+        InputRow input = read_fields(raw, failed_column, wanted);
+        if (completer_ != nullptr)
+            completer_->complete(*this, raw, input, failed_column, wanted);
+        return input;
+    }
+
+    // Does the same, but leaves the completer out.
+    InputRow read_fields(const RawRow& raw, int& failed_column, const ColumnSet* wanted);
 
     // Returns the place in which each read leaves one of the extras, as the input gave it. Neither
     // skip_nulls nor a format applies there. A FieldConversion gives the value a type.
@@ -29,7 +51,7 @@ public:
 private:
     struct TupleLayout;
 
-    std::span<const ExtraField> with_delete_marks(std::span<const ExtraField> extras) const;
+    std::span<const ExtraField> extra_fields() const;
 
     InputRow read_plain_tuple(const RawRow::Tuple& tuple, const TupleLayout& layout,
                               int& failed_column);
@@ -50,6 +72,7 @@ private:
     const Request& request_;
     const Table& table_;
     const Options& options_;
+    RowCompleter* completer_;
     DeleteMarks* delete_marks_; // NULL without the option
     FieldMap map_;
     std::span<FieldValue> fields_;            // of the row in hand, by column

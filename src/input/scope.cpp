@@ -37,8 +37,9 @@ ColumnValues read_column_values(const Table& table, JsonbContainer* option, cons
     return read_values(table, option, name, false);
 }
 
-Scope::Scope(const Request& request, const Options& options)
-    : table_(request.table), values_(read_values(table_, options.scope.values, "scope", true)) {
+Scope::Scope(const Request& request, const Options& options, const ScopeList* list)
+    : table_(request.table), list_(list),
+      values_(read_values(table_, options.scope.values, "scope", true)) {
     if (request.sync != nullptr)
         within_columns_ = request.sync->within_columns;
     for (int column : values_.columns)
@@ -49,7 +50,7 @@ bool Scope::holds_like(Row row, Row other) const {
     for (int column : within_columns_)
         if (!table_.columns[column].storage.same_image(row[column], other[column]))
             return false;
-    return holds(row);
+    return list_ != nullptr ? list_->find(row) == list_->find(other) : holds(row);
 }
 
 void Scope::complete(InputRow& input) const {
@@ -61,7 +62,7 @@ void Scope::complete(InputRow& input) const {
 }
 
 void Scope::check(const InputRow& input) const {
-    if (!holds(input.row))
+    if (!filter_.passes(input.row))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("input is outside the scope of the call"),
                 errdetail("It has other values for (%s) than option \"scope\".",

@@ -3,6 +3,7 @@
 
 #include "rules/column_filter.h"
 #include "rules/request.h"
+#include "input/scope_list.h"
 
 namespace article_upsert {
 
@@ -17,11 +18,14 @@ ColumnValues read_column_values(const Table& table, JsonbContainer* option, cons
 
 class Scope {
 public:
-    Scope(const Request& request, const Options& options);
+    // The children of several parents have a list of scopes in place of the option.
+    Scope(const Request& request, const Options& options, const ScopeList* list = nullptr);
 
     const ColumnValues& values() const { return values_; }
 
-    bool holds(Row row) const { return filter_.passes(row); }
+    bool holds(Row row) const {
+        return list_ != nullptr ? list_->find(row) != ScopeList::no_scope : filter_.passes(row);
+    }
 
     // Returns whether the scope holds the row, and the row has the same values for "within" as the
     // other.
@@ -35,6 +39,7 @@ public:
 
 private:
     const Table& table_;
+    const ScopeList* list_;
     ColumnSet within_columns_;
     ColumnValues values_;
     ColumnFilter filter_;

@@ -80,6 +80,21 @@ void with_error_context(FunctionRef<void()> on_report, FunctionRef<void()> body)
     error_context_stack = callback.previous;
 }
 
+void amend_errors(FunctionRef<void()> body, FunctionRef<void(ErrorData&)> amend) {
+    MemoryContext context = CurrentMemoryContext;
+    PG_TRY();
+    { body(); }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(context);
+        ErrorData* error = CopyErrorData();
+        FlushErrorState();
+        amend(*error);
+        ReThrowError(error);
+    }
+    PG_END_TRY();
+}
+
 void watch_for_trigger_errors(bool& in_trigger, FunctionRef<void()> body) {
     auto depth = [] { return DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)); };
     int32 outside = depth();

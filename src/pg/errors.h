@@ -28,6 +28,9 @@ void while_counted(int& users, FunctionRef<void()> body);
 // Runs body, and on_report whenever a message is raised inside it.
 void with_error_context(FunctionRef<void()> on_report, FunctionRef<void()> body);
 
+// Runs body. If that fails, "amend" may change the error before it is thrown again.
+void amend_errors(FunctionRef<void()> body, FunctionRef<void(ErrorData&)> amend);
+
 // Runs body. If it ends in an error, in_trigger says whether a trigger that it fired raised that.
 void watch_for_trigger_errors(bool& in_trigger, FunctionRef<void()> body);
 

@@ -56,6 +56,7 @@ extern "C" {
 #include "commands/defrem.h"
 #include "commands/trigger.h"
 #include "common/hashfn.h"
+#include "common/int.h"
 #include "executor/executor.h"
 #include "executor/instrument.h"
 #include "executor/spi.h"

@@ -27,7 +27,7 @@ private:
     bool in_batch_;
     std::optional<RowVersion> last_found_; // a blank version for no row
     int unexplained_ = 0;
-    DeadlockRetries deadlocks_{limits::deadlocks_after_writes_for_row};
+    DeadlockRetries deadlocks_{call_, limits::deadlocks_after_writes_for_row};
 };
 
 } // namespace article_upsert

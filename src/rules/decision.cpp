@@ -44,6 +44,13 @@ public:
         finish_update(Action::updated);
     }
 
+    void decide_touch() {
+        decision_.action = Action::updated;
+        decision_.write = request_.following_changes.empty() ? Write::none : Write::update_row;
+        decision_.row = match_.row;
+        follow_change();
+    }
+
     void decide_delete() {
         const SoftDelete& soft = request_.soft_delete;
         if (!soft.is_used()) {
@@ -93,6 +100,10 @@ private:
             return;
         decision_.action = action;
         decision_.write = Write::update_row;
+        follow_change();
+    }
+
+    void follow_change() {
         for (int column : request_.following_changes)
             write(column, kind(column).on_update(rule_call(column)));
     }
@@ -204,7 +215,15 @@ Decision decide_on_match(const Request& request, Evaluator& evaluator, const Col
         decider.decide_delete();
     else
         decider.decide_update();
+    if (input.is_tentative && decision.action == Action::unchanged)
+        decision.action = Action::updated;
     return decision;
+}
+
+void decide_touch(const Request& request, Evaluator& evaluator, const InputRow& input,
+                  const Match& now, Decision& decision) {
+    Assert(decision.action == Action::unchanged && decision.written.empty());
+    MatchDecider(request, evaluator, input, now, decision).decide_touch();
 }
 
 bool may_change(const Request& request, const InputRow& input, Row stored,

@@ -32,6 +32,7 @@ enum class Write : uint8 {
     insert_row,
     update_row,
     delete_row,
+    lock_row, // a sync changes only its children
 };
 
 // A decision says what is to become of one input and, once that is carried out, what became of it.
@@ -42,6 +43,7 @@ struct Decision {
     const Match* match = nullptr;     // the row before; several only for a key conflict
     const ErrorData* error = nullptr; // why the input is rejected
     ColumnSet written = {};
+    uint32 changed_lists = 0; // has a bit for each list in option "children"
 
     static Decision rejection(const ErrorData* error, const Match* matches) {
         return {.action = Action::rejected, .match = matches, .error = error};
@@ -76,6 +78,11 @@ Decision decide_insert(const Request& request, Evaluator& evaluator, const Input
 
 Decision decide_on_match(const Request& request, Evaluator& evaluator, const ColumnFilter& only_if,
                          const InputRow& input, const Match& match);
+
+// Makes an unchanged row an updated one, since its children have changed. It is written only if it
+// has a column that follows changes. "now" is the row as it stands after the children's triggers.
+void decide_touch(const Request& request, Evaluator& evaluator, const InputRow& input,
+                  const Match& now, Decision& decision);
 
 // Forecasts cheaply whether decide_on_match would write one of these columns.
 bool may_change(const Request& request, const InputRow& input, Row stored,

@@ -71,6 +71,14 @@ constexpr std::array<const char*, 2> value_names(Keyless /*unused*/) {
     return {"error", "insert"};
 }
 
+enum class Missing : uint8 {
+    error,
+    insert,
+};
+constexpr std::array<const char*, 2> value_names(Missing /*unused*/) {
+    return {"error", "insert"};
+}
+
 // This limits a number of rows.
 struct RowLimit {
     static constexpr int64 none = -1;
@@ -116,6 +124,31 @@ struct RuleChoice {
     const FunctionChoice* function = nullptr;
 };
 
+struct LookupOption {
+    struct By {
+        const char* column; // of the referenced table
+        const char* field;
+    };
+
+    const char* column;
+    Vector<By> by = {};
+    Missing missing = Missing::error;
+};
+
+struct Options;
+
+// Decision::changed_lists has a bit for each.
+inline constexpr size_t max_lists = 32;
+
+struct ChildrenOption {
+    const char* field;
+    Options* options; // of the children's sync
+    std::string_view signature = {};
+    const char* table = nullptr;
+    const char* via = nullptr;
+    const char* position = nullptr;
+};
+
 // A Request is resolved from these options. Calls that agree in them share one.
 struct RequestOptions {
     Function function = upsert_row_function;
@@ -152,6 +185,12 @@ struct Options : RequestOptions {
     Keyless keyless = Keyless::error;
     JsonbContainer* park = nullptr;
     bool dry_run = false;
+
+    Vector<LookupOption> lookup = {};
+    Vector<ChildrenOption> children = {};
+    const char* element_field = nullptr; // is "as", in the options of children
+
+    bool has_related_tables() const { return !lookup.empty() || !children.empty(); }
 };
 
 } // namespace article_upsert

@@ -89,12 +89,18 @@ struct Request {
     }
 };
 
+struct FieldValue;
+
 // This is one input, converted to its columns' types. Columns that it does not give are NULL in the
 // row.
 struct InputRow {
     Row row;
     const ColumnSet* given;
     bool deletes = false;
+    // In a dry run, it has a NULL in place of a reference to a row that a real run would insert.
+    bool is_tentative = false;
+    // It has one of these for each list in option "children", or NULL if it gives none of them.
+    const FieldValue* lists = nullptr;
 };
 
 // The result is in the current memory context.

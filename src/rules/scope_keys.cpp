@@ -3,9 +3,7 @@
 #include "catalog/names.h"
 
 namespace article_upsert {
-namespace {
 
-// Returns whether every row that the key matches is in the scope anyway, as with (tenant_id, code).
 bool compares_scope(const Key& key, const Key& scope) {
     return std::all_of(scope.parts.begin(), scope.parts.end(), [&](const KeyPart& wanted) {
         return std::any_of(key.parts.begin(), key.parts.end(), [&](const KeyPart& part) {
@@ -14,8 +12,6 @@ bool compares_scope(const Key& key, const Key& scope) {
         });
     });
 }
-
-} // namespace
 
 ColumnSet selecting_columns(const Table& table, Names names, const char* option) {
     ColumnSet columns;
@@ -51,6 +47,26 @@ void narrow_keys_to_scope(Request& request, const ScopeOption& scope) {
     all->append(scope_key);
     choice.part_count = all->part_count;
     request.all_keys = all;
+}
+
+KeyChoice keys_within_scopes(const Table& table, const KeyChoice& named, const ColumnSet& scope) {
+    Key scope_key = selecting_key(table, scope);
+    KeyChoice choice;
+    choice.updates_primary_key = named.updates_primary_key;
+    for (Key key : named.keys) {
+        if (compares_scope(key, scope_key)) {
+            choice.add(table, key);
+            continue;
+        }
+        // Its sources stay as they are, since those say whether an input gives the key.
+        Vector<KeyPart> parts(key.parts.begin(), key.parts.end());
+        parts.insert(parts.end(), scope_key.parts.begin(), scope_key.parts.end());
+        key.parts = elements(parts);
+        key.reach |= scope;
+        key.index = InvalidOid;
+        choice.append(key);
+    }
+    return choice;
 }
 
 } // namespace article_upsert

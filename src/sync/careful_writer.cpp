@@ -119,7 +119,7 @@ CarefulWriter::Outcome CarefulWriter::write_unit(ScheduledWrites unit, bool may_
         if (error == nullptr)
             return Outcome::written;
         sync_.watch.other_writes = before;
-        if (error->sqlerrcode != ERRCODE_UNIQUE_VIOLATION)
+        if (error->sqlerrcode != ERRCODE_UNIQUE_VIOLATION || fault_path(*error) != nullptr)
             break;
 
         sync_.for_each_number(static_cast<int32>(unit.size()), "checking a cycle", [&](int32 i) {

@@ -47,7 +47,8 @@ private:
                 if (stored_.repeats().has(header.position))
                     continue;
                 Buckets::Location location = Buckets::location_of(bucket, record);
-                if (has_room && !header.has_fault && feed_.is_alone(header.position))
+                if (has_room && !header.has_fault && may_drop_pairs_ &&
+                    feed_.is_alone(header.position))
                     candidates_.push_back({location, record.bytes});
                 else
                     left_.inputs.push_back(location);
@@ -129,6 +130,7 @@ private:
     GrowingArray<Candidate> candidates_;
     std::span<Slot> slots_;
     Row parts_ = sync_.make_parts();
+    bool may_drop_pairs_ = !sync_.call.has_children(); // the lists of an unchanged row may differ
 };
 
 } // namespace

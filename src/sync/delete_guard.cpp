@@ -33,7 +33,7 @@ void check_deletes(const SyncState& sync, const DeleteCounts& counts) {
     const char* reason =
         counts.deletes > 0 ? passed_limit(sync.options.max_deletes, counts) : nullptr;
     if (reason != nullptr)
-        ereport(sync.options.dry_run ? WARNING : ERROR, errcode(errcode_too_many_deletes),
+        ereport(sync.call.only_warns() ? WARNING : ERROR, errcode(errcode_too_many_deletes),
                 errmsg("sync would delete %lld of the %lld rows in scope of table \"%s\"",
                        static_cast<long long>(counts.deletes),
                        static_cast<long long>(counts.rows_in_scope), sync.table.name),

@@ -1,5 +1,7 @@
 #include "sync/dependencies.h"
 
+#include "rules/scope_keys.h"
+
 namespace article_upsert {
 
 DependencyFinder::DependencyFinder(SyncState& sync) : sync_(sync) {
@@ -15,12 +17,17 @@ DependencyFinder::DependencyFinder(SyncState& sync) : sync_(sync) {
 void DependencyFinder::note(int32 change, const InputRow& input, const Decision& decision) {
     noted_.truncate(complete_);
     // Deletes go first and inserts last, unless a foreign key moves them among the others.
-    if (decision.write != Write::update_row && sync_.table.self_references.empty())
+    bool has_fixed_place =
+        decision.write != Write::update_row && sync_.table.self_references.empty();
+    if (has_fixed_place && (sync_.call.scopes == nullptr || sync_.call.scopes->size() == 1))
         return;
 
     const Request& request = sync_.request;
     Evaluator& evaluator = sync_.call.evaluator;
     for (ValueUses& constraint : constraints_) {
+        // A value that includes the scope cannot pass from one scope to another.
+        if (has_fixed_place && compares_scope(*constraint.unique, sync_.key(sync_.keys.scope)))
+            continue;
         auto note_before = [&](const Key& key, Use use) {
             Row parts = make_null_row(key.end_part());
             if (decision.match != nullptr &&
@@ -57,11 +64,11 @@ void DependencyFinder::flush() {
         entry.sort->add(entry.parts, entry.tag);
 }
 
-void DependencyFinder::finish(Schedule& schedule) {
+void DependencyFinder::finish(Schedule& schedule, HandOverHandler on_hand_over) {
     for (ValueUses& constraint : constraints_)
         constraint.sort.for_each_group([&](Row /*unused*/, std::span<const int32> tags) {
             if (constraint.referring == nullptr)
-                add_for_unique_value(schedule, tags, *constraint.unique);
+                add_for_unique_value(schedule, tags, *constraint.unique, on_hand_over);
             else
                 add_for_referenced_value(schedule, tags);
         });
@@ -81,12 +88,14 @@ std::optional<int32> DependencyFinder::change_that(Use use, std::span<const int3
 }
 
 void DependencyFinder::add_for_unique_value(Schedule& schedule, std::span<const int32> tags,
-                                            const Key& index) const {
+                                            const Key& index, HandOverHandler on_hand_over) const {
     auto number = static_cast<int>(&index - &sync_.key(0));
     if (std::optional<int32> giver = change_that(gives_up, tags))
         for (int32 tag : tags)
-            if (tag % use_count == takes)
+            if (tag % use_count == takes) {
+                on_hand_over(tag / use_count, *giver);
                 schedule.add_dependency(tag / use_count, *giver, kind_of(index), number);
+            }
 }
 
 void DependencyFinder::add_for_referenced_value(Schedule& schedule, std::span<const int32> tags) {

@@ -19,7 +19,10 @@ public:
     // Not to be called in a subtransaction that the finder is to outlive.
     void flush();
 
-    void finish(Schedule& schedule);
+    // The handler is given each change that takes a unique value, and the one that gives it up. It
+    // sees inserts and deletes only in a sync with many scopes.
+    using HandOverHandler = FunctionRef<void(int32 taker, int32 giver)>;
+    void finish(Schedule& schedule, HandOverHandler on_hand_over);
 
 private:
     // What a change does with a value.
@@ -45,8 +48,8 @@ private:
     };
 
     Dependency kind_of(const Key& index) const;
-    void add_for_unique_value(Schedule& schedule, std::span<const int32> tags,
-                              const Key& index) const;
+    void add_for_unique_value(Schedule& schedule, std::span<const int32> tags, const Key& index,
+                              HandOverHandler on_hand_over) const;
     static void add_for_referenced_value(Schedule& schedule, std::span<const int32> tags);
     static std::optional<int32> change_that(Use use, std::span<const int32> tags);
 

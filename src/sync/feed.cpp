@@ -87,7 +87,7 @@ private:
         name_failed_column(*fault, sync_.table, failed_column_);
         if (!is_reading_fault(*fault, failed_column_))
             ReThrowError(fault);
-        sync_.tally.count(Decision::rejection(fault, nullptr));
+        sync_.tally.count(read_.back().input.position, Decision::rejection(fault, nullptr));
         feed_.fault_count_++;
 
         Input& input = read_.back().input;
@@ -105,7 +105,7 @@ private:
             add(row.input);
             if (within_)
                 add_within(row.input.keyed.input.row);
-            if (sync_.tally.can_have_rejects())
+            if (sync_.tally.can_have_rejects() || sync_.call.has_children())
                 add_raw(*row.raw);
         }
         read_.truncate(0);
@@ -125,6 +125,7 @@ private:
         header.hash = murmurhash32(input.position);
         header.position = input.position;
         header.has_fault = input.fault != nullptr;
+        header.is_tentative = row.is_tentative;
         for (int key = 0; key < std::ssize(sync_.request.keys()); key++) {
             hashes_.push_back(search.used.has(key) ? bucket_hash(sync_, search, key) : unused_key);
             if (key == feed_.leading_key_ && search.used.has(key))
@@ -139,6 +140,7 @@ private:
             writer_.put(input.fault->sqlerrcode);
             writer_.put_string(input.fault->message);
             writer_.put_string(input.fault->detail);
+            writer_.put_string(input.fault->detail_log);
         }
         if (feed_.is_in_memory() && !(*feed_.buckets_)[0].has_room_for(writer_.record().size()))
             divide_buckets();
@@ -217,13 +219,15 @@ private:
 
 Feed::Feed(SyncState& sync, RowSource& source) : sync_(sync) {
     Loader(*this, source).load();
+    if (sync.call.has_children())
+        list_reader_.emplace(sync.request, sync.options, sync.call.relations);
 }
 
 Input Feed::unpack(std::span<char> record) const {
     RecordReader reader(record);
     const auto& header = reader.get<InputHeader>();
     auto* given = make<ColumnSet>();
-    InputRow row = {reader.get_row(sync_.table, given), given};
+    InputRow row = {reader.get_row(sync_.table, given), given, false, header.is_tentative};
 
     KeySet unreadable;
     ErrorData* fault = nullptr;
@@ -234,6 +238,7 @@ Input Feed::unpack(std::span<char> record) const {
         fault->sqlerrcode = reader.get<int>();
         fault->message = reader.get_string();
         fault->detail = reader.get_string();
+        fault->detail_log = reader.get_string();
     }
     return {header.position,
             {row, make_search_keys(sync_.request, sync_.call.evaluator, row, unreadable)},
@@ -249,6 +254,13 @@ RawRow Feed::raw_row(int64 position) {
     else if (raw.form == RawRow::Form::tuple)
         raw.tuple.data.t_data = reinterpret_cast<HeapTupleHeader>(reader.get_bytes());
     return raw;
+}
+
+const FieldValue* Feed::lists_of(int64 position) {
+    int failed_column = no_column;
+    ColumnSet no_columns;
+    list_reader_->read_fields(raw_row(position), failed_column, &no_columns);
+    return sync_.call.relations->lists_of(*list_reader_);
 }
 
 void Feed::for_each_within(FunctionRef<void(Row)> visit) {

@@ -5,14 +5,16 @@
 #include "pg/growing_array.h"
 #include "sync/buckets.h"
 #include "sync/sync_state.h"
+#include "write/relations.h"
 
 namespace article_upsert {
 
 // The start of an input's record.
 struct InputHeader {
     uint32 hash; // of its values in Feed::leading_key
-    int32 position : 31;
+    int32 position : 30;
     bool has_fault : 1;
+    bool is_tentative : 1;
 };
 
 class Feed {
@@ -38,6 +40,7 @@ public:
     Input unpack(std::span<char> record) const;
     Input input_at(Buckets::Location location) { return unpack(buckets_->read(location)); }
     RawRow raw_row(int64 position);
+    const FieldValue* lists_of(int64 position); // see InputRow::lists
 
     // Calls visit once for each set of values of SyncKeys::within that the inputs have.
     void for_each_within(FunctionRef<void(Row parts)> visit);
@@ -58,7 +61,9 @@ private:
 
     Spool within_;
 
-    // For the results of rejected inputs, if there can be any.
+    std::optional<RowReader> list_reader_;
+
+    // These are kept if there are lists, or if a result may have to show a rejected input.
     Spool raw_rows_;
     GrowingArray<Spool::ByteOffset> raw_offsets_;
 };

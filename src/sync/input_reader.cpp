@@ -1,11 +1,12 @@
 #include "sync/input_reader.h"
 
 #include "pg/errors.h"
+#include "write/relations.h"
 
 namespace article_upsert {
 
 InputReader::InputReader(SyncState& sync, const RowSource& source)
-    : sync_(sync), reader_(sync.request, sync.options) {
+    : sync_(sync), reader_(sync.request, sync.options, sync.call.relations) {
     if (TupleDesc type = source.row_type())
         reader_.check_type(type, source.label());
 }
@@ -16,7 +17,7 @@ KeyedRow InputReader::read(const RawRow& raw, int& failed_column) {
     sync_.scope.check(input);
 
     KeyedRow keyed = make_keyed_row(sync_.call, input);
-    if (keyed.search.used.empty() && !is_new_without_key(input))
+    if (keyed.search.used.empty() && !is_new_without_key(input) && !input.is_tentative)
         report_unfindable(sync_.request, sync_.call.evaluator, input, keyed.search);
     return keyed;
 }
@@ -32,7 +33,7 @@ InputRow InputReader::salvage_columns(const RawRow& raw, ColumnSet& unreadable) 
         lenient_reader_ = in_context(context_, [&] {
             auto* options = make<Options>(sync_.options);
             options->unknown_fields = UnknownFields::ignore;
-            return make<RowReader>(sync_.request, *options);
+            return make<RowReader>(sync_.request, *options, sync_.call.relations);
         });
 
     ColumnSet wanted = sync_.keys.scope_columns | sync_.keys.within_columns;
@@ -43,7 +44,9 @@ InputRow InputReader::salvage_columns(const RawRow& raw, ColumnSet& unreadable) 
     int failed_column = no_column;
     while (catch_error([&] { input = lenient_reader_->read(raw, failed_column, &wanted); }) !=
            nullptr) {
-        unreadable |= failed_column != no_column ? ColumnSet::of(failed_column) : wanted;
+        unreadable |= failed_column != no_column && wanted.has(failed_column)
+                          ? ColumnSet::of(failed_column)
+                          : wanted;
         wanted = wanted - unreadable;
         if (wanted.empty())
             break;

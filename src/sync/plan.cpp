@@ -9,23 +9,12 @@
 namespace article_upsert {
 namespace {
 
-// The row as far as it can be known without a write: no trigger runs and no id is drawn.
-void add_computed_values(Call& call, const InputRow& input, Decision& decision) {
-    const Table& table = call.table;
-    if (decision.write == Write::delete_row)
-        return;
-
-    decision.row = copy_row(decision.row);
-    ColumnSet unknown;
-    if (decision.write == Write::insert_row) {
-        unknown = table.with_volatile_default - decision.written;
-        for (int column : table.with_default - decision.written - unknown)
-            decision.row[column] = value_on_insert(call.request, call.evaluator, input, column);
-    }
-    for (int column : table.generated)
-        if (!table.sources_of(ColumnSet::of(column)).overlaps(unknown))
-            decision.row[column] =
-                call.evaluator.evaluate(table.columns[column].default_value, decision.row);
+// Whether nobody needs to hear more of an input that just repeats its row.
+bool may_drop_repeats(const SyncState& sync, const Report& report) {
+    const Options& options = sync.options;
+    return !report.shows({Action::unchanged}) && !sync.call.has_children() &&
+           !(options.dry_run && !options.lookup.empty()) &&
+           !(sync.call.scopes != nullptr && options.max_deletes.percent);
 }
 
 const Match* if_sole(const Match* matches) {
@@ -67,7 +56,7 @@ const char* cycle_hint(const SyncState& sync, const Key& index, const ColumnSet&
 
 SyncPlan::SyncPlan(SyncState& sync, Feed& feed, Report& report)
     : sync_(sync), feed_(feed), report_(report),
-      stored_(sync, feed, GetTransactionSnapshot(), !report.shows({Action::unchanged})),
+      stored_(sync, feed, GetTransactionSnapshot(), may_drop_repeats(sync, report)),
       difference_(compare(sync, feed, stored_,
                           [&](const Input& input, const Decision& decision) {
                               if (report.shows(decision))
@@ -80,7 +69,11 @@ SyncPlan::SyncPlan(SyncState& sync, Feed& feed, Report& report)
     report.add_lines_for_deletes(static_cast<int32>(matching_.missing_rows().size()));
     DependencyFinder dependencies(sync);
     decide_all(dependencies);
-    check_deletes(sync, {feed.size(), deletes_, matching_.rows_in_scope()});
+    if (sync.call.scopes != nullptr)
+        check_deletes_in_each_scope();
+    else
+        check_deletes(sync, {feed.size(), deletes_, matching_.rows_in_scope()});
+    compare_children();
     if (deletes_ > 0 && unplaced_)
         report_unplaced(input_of(*unplaced_));
     put_in_order(dependencies);
@@ -138,6 +131,8 @@ void SyncPlan::decide_all(DependencyFinder& dependencies) {
             report_.add(line, decision);
         if (decision.write != Write::none)
             dependencies.note(change, input.keyed.input, decision);
+        if (sync_.call.has_children() && needs_comparing(decision))
+            parents_.push_back(change);
         kinds_[change] = decision.write;
         deletes_ += decision.action == Action::deleted;
         return true;
@@ -173,7 +168,7 @@ Decision SyncPlan::decide_change(int32 change, const Input& input, const Match* 
 void SyncPlan::put_in_order(DependencyFinder& dependencies) {
     matching_.release_matches();
     Schedule schedule(static_cast<int32>(kinds_.size()));
-    dependencies.finish(schedule);
+    dependencies.finish(schedule, [&](int32 taker, int32 giver) { check_hand_over(taker, giver); });
 
     auto add = [&](int32 change) {
         schedule.add(change, [&](const Cycle& cycle) { reject_cycle(cycle); });
@@ -181,7 +176,7 @@ void SyncPlan::put_in_order(DependencyFinder& dependencies) {
     for (int32 change = input_count(); change < std::ssize(kinds_); change++)
         if (kinds_[change] != Write::none)
             add(change);
-    for (Write kind : {Write::update_row, Write::insert_row})
+    for (Write kind : {Write::update_row, Write::lock_row, Write::insert_row})
         for (int32 change : matching_.input_order())
             if (kinds_[change] == kind)
                 add(change);
@@ -225,6 +220,11 @@ SetMember* SyncPlan::load(int32 change, const Match* now) {
     auto* member = make<SetMember>(input, now != nullptr ? make<Match>(*now) : row_of(change));
     member->decision = decide(sync_.call, input->keyed, member->matches);
     member->planned_row = member->decision.row;
+    if (sync_.call.has_children() && change < input_count()) {
+        input->keyed.input.lists = feed_.lists_of(input->position);
+        if (kinds_[change] == Write::lock_row && member->decision.action == Action::unchanged)
+            member->decision.write = Write::lock_row;
+    }
 
     if (member->matches != nullptr) {
         input->keyed.search = address_of(member->matches->row);

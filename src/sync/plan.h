@@ -5,6 +5,7 @@
 #include "sync/dependencies.h"
 #include "sync/matching.h"
 #include "sync/report.h"
+#include "write/window.h"
 
 namespace article_upsert {
 
@@ -52,6 +53,14 @@ private:
     Input input_of(int32 change);
     Match* row_of(int32 change);
 
+    // These are in plan_families.cpp.
+    bool needs_comparing(const Decision& decision) const;
+    void compare_children();
+    size_t compare_first(std::span<const int32> parents, Window& window);
+    int32 scope_of(int32 change);
+    void check_deletes_in_each_scope();
+    void check_hand_over(int32 taker, int32 giver);
+
     void decide_all(DependencyFinder& dependencies);
     Decision decide_change(int32 change, const Input& input, const Match* matches);
     void put_in_order(DependencyFinder& dependencies);
@@ -66,6 +75,7 @@ private:
     Matching matching_;
     std::span<Write> kinds_; // by change
     int64 deletes_ = 0;
+    GrowingArray<int32> parents_;   // the changes whose lists have to be compared
     std::optional<int32> unplaced_; // an input with an unreadable key, whose other keys find no row
     ScheduledWrites writes_;
 };

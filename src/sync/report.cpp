@@ -13,7 +13,7 @@ void Report::add_lines_for_deletes(int32 count) {
 }
 
 void Report::add(int64 line, const Decision& decision) {
-    sync_.tally.count(decision);
+    sync_.tally.count(line <= feed_.size() ? line : 0, decision);
     store(line, decision);
 }
 

@@ -206,7 +206,7 @@ private:
 
 // At REPEATABLE READ the plan was made from a snapshot that may be older than the sync's turn.
 bool may_have_missed_commits(const SyncState& sync, const SyncPlan& plan) {
-    if (!IsolationUsesXactSnapshot() || !sync.table.can.share_snapshots || plan.writes().empty())
+    if (!IsolationUsesXactSnapshot() || !sync.table.can.share_snapshots)
         return false;
     const SnapshotData& planned = *plan.stored().snapshot();
     const SnapshotData& latest = *GetLatestSnapshot();
@@ -233,7 +233,8 @@ bool check_result(SyncState& sync, Feed& feed, SyncPlan& plan, bool may_have_cha
         others.cascaded_columns |= sync.table.referring;
         others.users_code_may_have_deleted = true;
     }
-    if (!others.any() && !may_have_changed_key && !may_have_missed_commits(sync, plan))
+    if (!others.any() && !may_have_changed_key &&
+        (plan.writes().empty() || !may_have_missed_commits(sync, plan)))
         return true;
 
     // Only the latest snapshot shows what we did to a row that another transaction had just
@@ -250,6 +251,21 @@ bool check_result(SyncState& sync, Feed& feed, SyncPlan& plan, bool may_have_cha
     if (IsolationUsesXactSnapshot())
         report_concurrent_update();
     return false;
+}
+
+void require_current_children(SyncState& sync, Feed& feed, const SyncPlan& plan) {
+    if (sync.call.scopes == nullptr || !may_have_missed_commits(sync, plan))
+        return;
+    StoredRows latest(sync, feed, GetLatestSnapshot());
+    bool has_changed = latest.count() != plan.stored().count();
+    for (int bucket = 0; bucket < latest.buckets().count(); bucket++)
+        sync.for_each_record(latest.buckets()[bucket], [&](std::span<char> record) {
+            has_changed |=
+                plan.stored().may_be_newer(RecordReader(record).get<RowHeader>().version);
+        });
+    if (has_changed)
+        report_concurrent_update();
+    latest.close();
 }
 
 void report_unfound_row(const Table& table, const char* key) {

@@ -13,6 +13,10 @@ namespace article_upsert {
 // if another transaction has, and the writes must then be rolled back and planned again.
 bool check_result(SyncState& sync, Feed& feed, SyncPlan& plan, bool may_have_changed_key);
 
+// At REPEATABLE READ, raises 40001 if another transaction has changed the children of these parents
+// since the snapshot. Locking a parent does not show that, as that save need not have written it.
+void require_current_children(SyncState& sync, Feed& feed, const SyncPlan& plan);
+
 // The key is given as search_label writes it.
 [[noreturn]] void report_unfound_row(const Table& table, const char* key);
 [[noreturn]] void report_changed_by_foreign_key(const Table& table, const char* detail = nullptr);

@@ -23,7 +23,10 @@ StoredRows::StoredRows(SyncState& sync, Feed& feed, Snapshot snapshot, bool drop
       leading_{.parts = sync.make_parts()} {
     auto read = [&] {
         snapshot_ = RegisterSnapshot(GetActiveSnapshot());
-        has_useful_indexes() && !is_feed_most_of_table() ? search() : scan_scope();
+        if (const ScopeList* scopes = sync.call.scopes)
+            scopes->in_order().size() == 1 ? scan_scope() : search();
+        else
+            has_useful_indexes() && !is_feed_most_of_table() ? search() : scan_scope();
     };
     in_one_snapshot(read, snapshot);
 }
@@ -63,16 +66,23 @@ bool StoredRows::is_feed_most_of_table() const {
 
 void StoredRows::scan_scope() {
     SearchKeys search = {.parts = sync_.make_parts()};
-    if (sync_.keys.scope != no_key) {
+    // No statement can name many scopes, so their rows are picked from the whole table.
+    const ScopeList* scopes = sync_.call.scopes;
+    bool has_many_scopes = scopes != nullptr && scopes->in_order().size() > 1;
+    if (sync_.keys.scope != no_key && !has_many_scopes) {
         search.used.add(sync_.keys.scope);
-        sync_.entry_of(sync_.keys.scope, sync_.scope.values().row, search.parts);
+        sync_.entry_of(sync_.keys.scope,
+                       scopes != nullptr ? (*scopes)[scopes->in_order().front()]
+                                         : sync_.scope.values().row,
+                       search.parts);
     }
     sync_.call.statements.run({.command = Command::scan,
                                .keys = search.used,
                                .null_parts = null_parts(sync_.request, search, search.used),
                                .read = columns_},
                               {.key_parts = search.parts}, [&](const Fetched& row) {
-                                  if (found_ == nullptr || !is_found_again(row, HASH_FIND))
+                                  if ((!has_many_scopes || sync_.scope.holds(row.columns)) &&
+                                      (found_ == nullptr || !is_found_again(row, HASH_FIND)))
                                       add(row);
                               });
 }
@@ -100,6 +110,23 @@ void StoredRows::search() {
     queued_kind_.for_set = true;
     queued_kind_.read = columns_;
 
+    sync_.call.scopes != nullptr ? queue_scopes(*sync_.call.scopes) : queue_inputs();
+    run_searches();
+    if (has_given_up_)
+        scan_scope();
+    found_ = nullptr;
+    MemoryContextDelete(context);
+}
+
+void StoredRows::queue_scopes(const ScopeList& scopes) {
+    Row parts = sync_.make_parts();
+    for (int32 number : scopes.in_order()) {
+        sync_.entry_of(sync_.keys.scope, scopes[number], parts);
+        queue_search(sync_.keys.scope, parts);
+    }
+}
+
+void StoredRows::queue_inputs() {
     bool by_within = sync_.options.delete_missing;
     if (by_within)
         feed_.for_each_within([&](Row parts) { queue_search(sync_.keys.within, parts); });
@@ -114,11 +141,6 @@ void StoredRows::search() {
                     queue_search(key, search.parts);
             });
     }
-    run_searches();
-    if (has_given_up_)
-        scan_scope();
-    found_ = nullptr;
-    MemoryContextDelete(context);
 }
 
 void StoredRows::queue_search(int key, Row parts) {

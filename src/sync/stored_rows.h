@@ -23,6 +23,7 @@ public:
     Buckets& buckets() { return buckets_; }
     const ColumnSet& columns() const { return columns_; }
     Snapshot snapshot() const { return snapshot_; }
+    int64 count() const { return count_; }
 
     // These are in the current memory context, and have no keys yet.
     Match unpack(std::span<char> record) const;
@@ -39,6 +40,8 @@ private:
     bool is_covered_by_within(const Key& key) const;
     void scan_scope();
     void search();
+    void queue_scopes(const ScopeList& scopes);
+    void queue_inputs();
     void queue_search(int key, Row parts);
     void run_searches();
     bool is_found_again(const Fetched& row, HASHACTION action);

@@ -10,6 +10,7 @@
 #include "sync/turns.h"
 #include "write/failure.h"
 #include "sync/result_check.h"
+#include "write/relations.h"
 
 namespace article_upsert {
 namespace {
@@ -48,7 +49,8 @@ private:
     bool attempt() {
         Assert(stage_ != Stage::done);
         stage_ = Stage::waiting;
-        if (!sync_.options.dry_run)
+        // The lock on a parent is the turn of its children.
+        if (!sync_.options.dry_run && sync_.call.scopes == nullptr)
             wait_for_turn(sync_, feed_);
         do {
             if (++plans_ > limits::lost_races)
@@ -75,6 +77,7 @@ private:
 
     // Returns false after a lost race. Only in careful mode have the writes then been undone.
     bool write(SyncPlan& plan, Report& report) {
+        require_current_children(sync_, feed_, plan);
         Writer writer(sync_, plan, report);
         stage_ = Stage::writing;
         bool is_written = mode_ == Mode::careful && !plan.writes().empty()
@@ -122,7 +125,7 @@ private:
     Mode mode_;
     Stage stage_ = Stage::waiting;
     int plans_ = 0;
-    DeadlockRetries deadlocks_;
+    DeadlockRetries deadlocks_{sync_.call};
     std::optional<RowVersion> last_missed_; // the row that the last plan could not lock
     RaceHistory races_;
 };
@@ -136,7 +139,7 @@ void sync_table(Call& call, RowSource& source, ResultPacker pack, ResultEmitter 
         // It stays open, as the inputs may point to its toasted values.
         source.open();
         sync.error_context.during([&] {
-            Feed feed(sync, source);
+            Feed feed(sync, looking_ahead(source, sync));
             with_repeated_deadlock_checks([&] { Sync(sync, feed, pack, emit).run(); });
             feed.close();
         });

@@ -19,7 +19,7 @@ public:
     const Table& table = call.table;
     const Options& options = call.options;
     const SyncKeys& keys = *request.sync;
-    Scope scope{request, options};
+    Scope scope{request, options, call.scopes};
     ColumnValues park = read_column_values(table, options.park, "park");
 
     const Key& key(int number) const { return keys.all.keys[number]; }

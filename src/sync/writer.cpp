@@ -167,7 +167,8 @@ void Writer::report(const SetMember& member) {
 
 bool Writer::write_set(SetMembers members) {
     Write kind = members.front()->decision.write;
-    if (!statements_.carry_out(kind, members, read_after(call_, kind)))
+    if (!statements_.carry_out(kind, members, read_after(call_, kind)) ||
+        (call_.has_children() && !call_.relations->write_children(sync_, members)))
         return false;
     for (const SetMember* member : members) {
         CHECK_FOR_INTERRUPTS();
@@ -177,27 +178,43 @@ bool Writer::write_set(SetMembers members) {
 }
 
 bool Writer::write_unit(ScheduledWrites unit) {
+    // In one statement the cascades come last, and so must the children.
+    bool is_one_statement = unit.front().is_one_statement && sync_.table.can.execute_locally;
+    bool keeps_members = is_one_statement && call_.has_children();
+    MemoryContext context = CurrentMemoryContext;
+    Vector<SetMember*> kept;
+
     bool is_written = true;
     auto write_next = [&] {
-        int32 change = unit.front().change;
-        if (unit.front().parks)
-            is_written = park(change);
-        else if (std::optional<ParkedRow> row = parked_.take(change))
-            unpark(change, *row);
-        else
-            is_written = write_row(change);
+        ScheduledWrite write = unit.front();
         unit = unit.subspan(1);
+        if (write.parks)
+            return (is_written = park(write.change)) && !unit.empty();
+
+        SetMember* member = in_context(keeps_members ? context : CurrentMemoryContext, [&] {
+            std::optional<ParkedRow> row = parked_.take(write.change);
+            return row ? unpark(write.change, *row) : write_row(write.change);
+        });
+        is_written = member != nullptr;
+        if (is_written)
+            keeps_members ? kept.push_back(member) : finish(*member);
         return is_written && !unit.empty();
     };
-    auto write_all = [&] {
-        sync_.repeat(write_next);
-        sync_.error_context.clear();
-    };
-    if (unit.front().is_one_statement && sync_.table.can.execute_locally)
-        call_.statements.as_one_statement(write_all);
+    if (is_one_statement)
+        call_.statements.as_one_statement([&] { sync_.repeat(write_next); });
     else
-        write_all();
+        sync_.repeat(write_next);
+
+    for (size_t i = 0; is_written && i < kept.size(); i++)
+        finish(*kept[i]);
+    sync_.error_context.clear();
     return is_written;
+}
+
+void Writer::finish(SetMember& member) {
+    sync_.error_context.set(member.keyed().input.deletes ? 0 : member.input->position);
+    write_children(sync_, *member.input, member.decision);
+    report(member);
 }
 
 // Returns the row as it now stands, or NULL. Without an address it is found only if it is
@@ -257,19 +274,19 @@ void Writer::report_taken_row() const {
     report_lost_row();
 }
 
-bool Writer::write_row(int32 change) {
+// Returns NULL after a lost race.
+SetMember* Writer::write_row(int32 change) {
     bool has_gone = false;
     SetMember* member = lock_row(change, has_gone);
     if (member == nullptr)
-        return false;
+        return nullptr;
 
     Decision& decision = member->decision;
     if (!has_gone)
         with_write_hints(call_, decision, false, [&] {
             carry_out(call_, member->keyed(), decision, read_after(call_, decision.write));
         });
-    report(*member);
-    return true;
+    return member;
 }
 
 bool Writer::park(int32 change) {
@@ -305,7 +322,7 @@ bool Writer::park(int32 change) {
     return true;
 }
 
-void Writer::unpark(int32 change, const ParkedRow& row) {
+SetMember* Writer::unpark(int32 change, const ParkedRow& row) {
     SetMember* member = plan_.load(change, &row.before);
     sync_.error_context.set(member->keyed().input.deletes ? 0 : member->input->position);
     KeyedRow keyed = {member->keyed().input, plan_.address_of(row.now.row)};
@@ -329,7 +346,7 @@ void Writer::unpark(int32 change, const ParkedRow& row) {
             error_table(sync_.table));
 
     member->decision.row = write.row;
-    report(*member);
+    return member;
 }
 
 } // namespace article_upsert

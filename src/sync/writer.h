@@ -34,12 +34,13 @@ private:
     SetMembers load_set(ScheduledWrites writes);
     bool write_set(SetMembers members);
     bool write_unit(ScheduledWrites unit);
-    bool write_row(int32 change);
+    SetMember* write_row(int32 change);
     Match* lock_again(const SearchKeys& address, const RowVersion& seen);
     [[noreturn]] void report_taken_row() const;
     SetMember* lock_row(int32 change, bool& has_gone);
     bool park(int32 change);
-    void unpark(int32 change, const ParkedRow& row);
+    SetMember* unpark(int32 change, const ParkedRow& row);
+    void finish(SetMember& member);
     void report(const SetMember& member);
     void refuse_cascades(FunctionRef<void()> body);
 
@@ -49,6 +50,7 @@ private:
     Report& report_;
     SetStatements statements_;
     ParkedRows parked_{sync_.table, plan_.stored().columns(), plan_.change_count()};
+
     bool has_locked_ = false;
     bool may_have_changed_key_ = false;
 };

@@ -5,7 +5,41 @@
 
 namespace article_upsert {
 
+namespace {
+
+// The path goes with the error through every rollback, as the last line of its detail for the
+// server's log. Unlike the other fields, that one cannot be set from SQL.
+constexpr const char* path_label = "Path of the faulty child: ";
+
+// An inner call holds the locks of its outer one, which must give them up too. Only the lookups of
+// a sync come before its first attempt, and so have to recover by themselves.
+bool outer_call_recovers(const Call& call) {
+    const Call* outer = call.outer;
+    return outer != nullptr && (call.request.sync != nullptr || outer->request.sync == nullptr ||
+                                outer->outer != nullptr);
+}
+
+} // namespace
+
+const char* fault_path(const ErrorData& error) {
+    if (error.detail_log == nullptr)
+        return nullptr;
+    size_t label = std::string_view(error.detail_log).rfind(path_label);
+    return label != std::string_view::npos ? error.detail_log + label + strlen(path_label)
+                                           : nullptr;
+}
+
+void prefix_fault_path(ErrorData& error, const char* step) {
+    const char* path = fault_path(error) != nullptr ? fault_path(error) : "";
+    error.detail_log = psprintf("%s%s%s%s%s%s", error.detail != nullptr ? error.detail : "",
+                                error.detail != nullptr ? "\n" : "", path_label, step,
+                                *path == '\0' || *path == '[' ? "" : ".", path);
+}
+
 Failure classify_failure(const Call& call, const ErrorData& error) {
+    // The child's own sync has dealt with any race.
+    if (call.has_children() && fault_path(error) != nullptr)
+        return Failure::row_fault;
     switch (error.sqlerrcode) {
     case ERRCODE_T_R_DEADLOCK_DETECTED:
         return Failure::deadlock;
@@ -20,6 +54,11 @@ Failure classify_failure(const Call& call, const ErrorData& error) {
         return is_interruption(error) ? Failure::interruption : Failure::statement_fault;
     }
 }
+
+DeadlockRetries::DeadlockRetries(const Call& call, int limit_after_writes)
+    : left_(outer_call_recovers(call)   ? 0
+            : transaction_has_written() ? limit_after_writes
+                                        : limits::deadlocks) {}
 
 bool DeadlockRetries::allow_another() {
     if (left_ == 0)

@@ -25,6 +25,12 @@ enum class Failure : uint8 {
 
 Failure classify_failure(const Call& call, const ErrorData& error);
 
+// If the error is the fault of a child, returns where that is, as in "lines[2]". Otherwise NULL.
+const char* fault_path(const ErrorData& error);
+
+// Makes it such an error, and puts a step such as "lines" or "[2]" before its path.
+void prefix_fault_path(ErrorData& error, const char* step);
+
 // Whether the input that failed in this way can be rejected.
 inline bool can_reject(Failure failure) {
     return failure == Failure::collision || failure == Failure::row_fault;
@@ -38,8 +44,8 @@ inline bool can_narrow(Failure failure) {
 // Counts the deadlocks of one call. It must be made before the call writes.
 class DeadlockRetries {
 public:
-    explicit DeadlockRetries(int limit_after_writes = limits::deadlocks_after_writes)
-        : left_(transaction_has_written() ? limit_after_writes : limits::deadlocks) {}
+    explicit DeadlockRetries(const Call& call,
+                             int limit_after_writes = limits::deadlocks_after_writes);
 
     // Asked after the rollback. If another attempt is allowed, the winner gets a head start.
     bool allow_another();

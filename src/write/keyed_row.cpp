@@ -25,7 +25,8 @@ Decision decide_without_match(Call& call, const KeyedRow& keyed) {
     if (!may_insert(call.request, keyed.input))
         return {Action::unmatched};
     InputRow input = input_to_insert(call.request, call.evaluator, keyed.input);
-    require_findable(call.request, call.evaluator, input, keyed.search);
+    if (!input.is_tentative)
+        require_findable(call.request, call.evaluator, input, keyed.search);
     return decide_insert(call.request, call.evaluator, input);
 }
 
@@ -55,6 +56,24 @@ Decision decide(Call& call, const KeyedRow& keyed, const Match* matches) {
     if (IsolationUsesXactSnapshot())
         refuse_blind_write(call, keyed.search, decision);
     return decision;
+}
+
+void add_computed_values(Call& call, const InputRow& input, Decision& decision) {
+    const Table& table = call.table;
+    if (decision.write == Write::delete_row)
+        return;
+
+    decision.row = copy_row(decision.row);
+    ColumnSet unknown;
+    if (decision.write == Write::insert_row) {
+        unknown = table.with_volatile_default - decision.written;
+        for (int column : table.with_default - decision.written - unknown)
+            decision.row[column] = value_on_insert(call.request, call.evaluator, input, column);
+    }
+    for (int column : table.generated)
+        if (!table.sources_of(ColumnSet::of(column)).overlaps(unknown))
+            decision.row[column] =
+                call.evaluator.evaluate(table.columns[column].default_value, decision.row);
 }
 
 } // namespace article_upsert

@@ -17,6 +17,10 @@ KeyedRow make_keyed_row(Call& call, InputRow input);
 // Takes all that a lookup found. Raises every error that needs no write.
 Decision decide(Call& call, const KeyedRow& keyed, const Match* matches);
 
+// Completes the row as far as that can be known without a write: no trigger runs and no id is
+// drawn.
+void add_computed_values(Call& call, const InputRow& input, Decision& decision);
+
 // Whether no second row can match, even once this one is locked.
 inline bool is_sole_match(const Call& call, const KeyedRow& keyed, const Match& match) {
     return match.keys == keyed.search.used && call.request.single_row_keys.includes(match.keys);

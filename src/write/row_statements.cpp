@@ -2,6 +2,8 @@
 
 #include "catalog/names.h"
 #include "write/failure.h"
+#include "write/relations.h"
+#include "pg/errors.h"
 
 namespace article_upsert {
 namespace {
@@ -92,6 +94,19 @@ void delete_row(Call& call, const KeyedRow& keyed, Decision& decision) {
     decision = decision.cancelled();
 }
 
+void delete_family(Call& call, const KeyedRow& keyed, Decision& decision) {
+    auto delete_all = [&] {
+        call.relations->delete_children({&decision.match->row, 1});
+        delete_row(call, keyed, decision);
+        return decision.write == Write::delete_row;
+    };
+    // If a trigger keeps the parent, its children must stay too.
+    if (call.table.has_before_delete_row_trigger)
+        try_in_subtransaction(delete_all, [](const ErrorData& /*unused*/) { return false; });
+    else
+        delete_all();
+}
+
 // A trigger may have changed these columns, and the call has to notice that.
 ColumnSet guarded_columns(const Request& request) {
     return request.sync != nullptr
@@ -101,9 +116,12 @@ ColumnSet guarded_columns(const Request& request) {
 
 ColumnSet read_after_insert(const Call& call) {
     const Request& request = call.request;
-    return call.table.rewrites_rows && can_read_inserted_rows(call)
-               ? request.reported | guarded_columns(request)
-               : request.reported;
+    ColumnSet read = request.reported;
+    if (call.table.rewrites_rows && can_read_inserted_rows(call))
+        read |= guarded_columns(request);
+    if (call.has_children())
+        read |= call.related->referenced;
+    return read;
 }
 
 ColumnSet read_after_update(const Call& call) {
@@ -172,6 +190,7 @@ void carry_out(Call& call, const KeyedRow& keyed, Decision& decision, const Colu
                std::optional<RowVersion>* version) {
     switch (decision.write) {
     case Write::none:
+    case Write::lock_row:
         break;
     case Write::insert_row:
         if (!insert_row(call, decision, Command::insert, read))
@@ -181,7 +200,8 @@ void carry_out(Call& call, const KeyedRow& keyed, Decision& decision, const Colu
         update_row(call, keyed, decision, read, version);
         break;
     case Write::delete_row:
-        delete_row(call, keyed, decision);
+        call.has_children() ? delete_family(call, keyed, decision)
+                            : delete_row(call, keyed, decision);
         break;
     }
 }

@@ -3,6 +3,7 @@
 #include "write/row_statements.h"
 #include "statements/remote.h"
 #include "write/scan_lookup.h"
+#include "write/relations.h"
 
 namespace article_upsert {
 namespace {
@@ -158,6 +159,8 @@ bool SetStatements::carry_out(Write write, SetMembers members, const ColumnSet& 
         return update(members, read);
     case Write::delete_row:
         return delete_rows(members);
+    case Write::lock_row:
+        return lock_as_seen(members, Command::lock_no_key_update);
     }
     pg_unreachable();
 }
@@ -229,7 +232,23 @@ bool SetStatements::update(SetMembers members, const ColumnSet& read) {
     return updated == members.size();
 }
 
+bool SetStatements::lock_as_seen(SetMembers members, Command command) {
+    lock(members, command);
+    return std::ranges::all_of(members, [](const SetMember* member) {
+        return member->locked_version == member->matches->version;
+    });
+}
+
 bool SetStatements::delete_rows(SetMembers members) {
+    // A parent is always locked before its children, or two saves of it could deadlock.
+    if (call_.has_children() && !members.empty()) {
+        if (!lock_as_seen(members, Command::lock_for_update))
+            return false;
+        std::span<Row> parents = make_array<Row>(members.size());
+        std::ranges::transform(members, parents.begin(),
+                               [](const SetMember* member) { return member->matches->row; });
+        call_.relations->delete_children(parents);
+    }
     return run_by_keys(
                {.command = Command::delete_row}, members,
                [&](const SetMember& member) { return addressing_key(call_, *member.matches); },

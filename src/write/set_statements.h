@@ -47,6 +47,9 @@ public:
     // The same, but a row that has changed since it was seen is found by its keys and locked too.
     void lock_by_key(SetMembers members, Command command);
 
+    // Locks as "lock" does, and returns whether every row is still as it was seen.
+    bool lock_as_seen(SetMembers members, Command command);
+
     // Carries out the decisions of members that all have this kind of write, and reads back these
     // columns. Returns false if a row was left out, because it was no longer as it was seen or
     // because of a trigger or policy. A row that has no usable ctid must be locked already.

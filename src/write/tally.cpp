@@ -1,13 +1,22 @@
 #include "write/tally.h"
 
 #include "call/settings.h"
+#include "write/failure.h"
 
 namespace article_upsert {
 
-void Tally::count(const Decision& decision) {
+void Tally::count(int64 position, const Decision& decision) {
     Assert((decision.action == Action::rejected) == (decision.error != nullptr));
-    if (decision.action == Action::rejected && !allows_rejects(1))
-        ReThrowError(const_cast<ErrorData*>(decision.error));
+    if (decision.action == Action::rejected && !allows_rejects(1)) {
+        ErrorData error = *decision.error;
+        // A child cannot be rejected, but its parent's input may be.
+        if (call_.scopes != nullptr && position == 0)
+            error.detail_log = nullptr;
+        if (call_.scopes != nullptr)
+            prefix_fault_path(
+                error, position > 0 ? psprintf("[%lld]", static_cast<long long>(position)) : "");
+        ReThrowError(&error);
+    }
     counts_[static_cast<size_t>(decision.action)]++;
 }
 
@@ -25,7 +34,7 @@ void Tally::warn_of_rejects() const {
 }
 
 bool Tally::is_progress_due() const {
-    return settings::progress_interval != 0 &&
+    return settings::progress_interval != 0 && call_.outer == nullptr &&
            TimestampDifferenceExceeds(last_report_, GetCurrentTimestamp(),
                                       settings::progress_interval);
 }

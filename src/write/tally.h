@@ -13,16 +13,16 @@ public:
     int64 rejects() const { return count_of(Action::rejected); }
 
     bool can_have_rejects() const {
-        return call_.options.dry_run || call_.options.max_rejects.allows(1);
+        return call_.only_warns() || call_.options.max_rejects.allows(1);
     }
 
     // Whether so many more rows may be rejected. A dry run shows every reject.
     bool allows_rejects(int64 rows) const {
-        return call_.options.dry_run || call_.options.max_rejects.allows(rejects() + rows);
+        return call_.only_warns() || call_.options.max_rejects.allows(rejects() + rows);
     }
 
-    // Raises the error of one rejected row too many.
-    void count(const Decision& decision);
+    // Raises the error of one rejected row too many. The position is 0 if no input stands for it.
+    void count(int64 position, const Decision& decision);
 
     // Starts again after a rollback, with the rejects that outlast it.
     void restart(int64 lasting_rejects);

@@ -91,6 +91,12 @@ CREATE TRIGGER count_lines AFTER INSERT ON order_lines FOR EACH ROW EXECUTE FUNC
 SELECT save('[{"number": "N2", "revision": 3, "lines": [{"sku": "A"}, {"sku": "B"}]}, {"number": "N3", "revision": 4, "lines": [{"sku": "A"}]}]', :revision);  -- updated {revision,lines}, updated {revision,lines}
 SELECT array_agg(concat(version, '/', revision) ORDER BY number) FROM orders;  -- {/5,2/4,1/5}
 DROP TRIGGER count_lines ON order_lines;
+CREATE FUNCTION forget_line() RETURNS trigger LANGUAGE plpgsql
+  AS 'BEGIN UPDATE orders SET version = version - 1 WHERE id = OLD.order_id; RETURN NULL; END';
+CREATE TRIGGER forget_line AFTER DELETE ON order_lines FOR EACH ROW EXECUTE FUNCTION forget_line();
+SELECT save('{"number": "N1", "op": "d"}', '{"delete_when": "op"}');  -- deleted
+SELECT sync('[]', '{"max_deletes": -1}');  -- deleted, deleted
+DROP TRIGGER forget_line ON order_lines;
 
 -- A parent that goes for good loses its children first, whatever their options.
 CALL store(:two);

@@ -125,6 +125,22 @@ SELECT sync('1,1 2 3');  -- 1 updated
 TABLE stored;  -- 1,1 3 9
 DROP TABLE t CASCADE;
 
+-- The row of an input without a key must stay too.
+CREATE TABLE t (id serial PRIMARY KEY, code text, v int);
+CREATE TRIGGER run AFTER INSERT ON t EXECUTE FUNCTION run('DELETE FROM t WHERE code = ''bad''');
+SELECT sync(',good', '{"keyless": "insert", "delete": false}');  -- 1 inserted
+SELECT try('1 ,bad', '{"keyless": "insert"}');  -- fails with 27000
+SELECT try(',bad', '{"keyless": "insert", "delete": false}');  -- fails with 27000
+CREATE OR REPLACE TRIGGER run AFTER INSERT ON t EXECUTE FUNCTION run('UPDATE t SET v = 1');
+SELECT sync(',good ,better', '{"keyless": "insert", "max_deletes": -1}');  -- 1 inserted, 2 inserted, deleted 1
+DROP TABLE t;
+
+-- A value that its rule refuses makes no key.
+CREATE TABLE t (id jsonb);
+CREATE UNIQUE INDEX ON t ((id->>'k'));
+SELECT sync('[{"id": null}]', '{"delete": false, "columns": {"id": "merge"}, "max_rejects": 1}');  -- 1 22023
+DROP TABLE t;
+
 -- A trigger that writes to a parked row does not stop a swap.
 CREATE TABLE t (id int PRIMARY KEY, code text UNIQUE, edits int);
 CREATE FUNCTION count_edit() RETURNS trigger LANGUAGE plpgsql

@@ -41,7 +41,7 @@ bool Children::write(BulkCall& bulk, SetMembers members) {
 
     SetMembers touched = filter(members, has_only_changed_children);
     // A child's trigger may have written to its parent, which is then no longer where we saw it.
-    if (members.size() == 1 || bulk.watch.other_writes.any() || call_.table.has_unwatched_writers) {
+    if (members.size() == 1 || bulk.may_have_other_writes()) {
         for (SetMember* member : touched)
             touch_singly(bulk, *member);
         return true;
@@ -60,7 +60,7 @@ void Children::touch_singly(BulkCall& bulk, SetMember& member) {
     const KeyedRow& keyed = member.keyed();
     const Match* now = decision.match;
     if (!call_.request.following_changes.empty() && !now->keys.empty() &&
-        (bulk.watch.other_writes.any() || call_.table.has_unwatched_writers))
+        bulk.may_have_other_writes())
         now = select_rows(call_, keyed, Command::lock_no_key_update, now->keys);
     if (now == nullptr)
         report_lost_row();

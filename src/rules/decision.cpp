@@ -144,9 +144,14 @@ void check_input(const Request& request, Evaluator& evaluator, const InputRow& i
                            table.column_name(version.column)));
 
     for (int column : request.checked)
-        if (const ColumnRule& rule = request.rules[column];
-            rule.kind->check_input != nullptr && input.given->has(column))
-            rule.kind->check_input({table, evaluator, rule, input.row[column], nullptr});
+        if (input.given->has(column))
+            check_for_rule(request, evaluator, input, column);
+}
+
+void check_for_rule(const Request& request, Evaluator& evaluator, const InputRow& input,
+                    int column) {
+    if (const ColumnRule& rule = request.rules[column]; rule.kind->check_input != nullptr)
+        rule.kind->check_input({request.table, evaluator, rule, input.row[column], nullptr});
 }
 
 InputRow input_to_insert(const Request& request, Evaluator& evaluator, const InputRow& input) {

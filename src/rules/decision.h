@@ -61,6 +61,10 @@ int compare_versions(const Request& request, Row input, Row other);
 // Refuses an input that is wrong whatever the table holds.
 void check_input(const Request& request, Evaluator& evaluator, const InputRow& input);
 
+// Does the part of that which concerns the rule of one given column.
+void check_for_rule(const Request& request, Evaluator& evaluator, const InputRow& input,
+                    int column);
+
 // Returns whether the input becomes a row if it matches none.
 inline bool may_insert(const Request& request, const InputRow& input) {
     return input.deletes ? request.inserts_deletes() : request.inserts;

@@ -51,6 +51,16 @@ InputRow InputReader::salvage_columns(const RawRow& raw, ColumnSet& unreadable) 
         if (wanted.empty())
             break;
     }
+    // A rule computes a key only from a value that it has checked.
+    for (int column : *input.given& sync_.request.checked) {
+        if (catch_error([&] {
+                check_for_rule(sync_.request, sync_.call.evaluator, input, column);
+            }) == nullptr)
+            continue;
+        unreadable.add(column);
+        input.row[column] = null_value;
+        input.given = make<ColumnSet>(*input.given - ColumnSet::of(column));
+    }
     sync_.scope.complete(input);
     unreadable = unreadable - sync_.keys.scope_columns;
     return input;
@@ -64,10 +74,7 @@ void InputReader::salvage(const RawRow& raw, Input& faulty) {
         unreadable |= sync_.table.live - *input.given;
 
     const Request& request = sync_.request;
-    KeySet all;
-    for (int key = 0; key < std::ssize(request.keys()); key++)
-        all.add(key);
-
+    KeySet all = sync_.own_keys();
     for (int key : all) {
         auto compute = [&] {
             make_search_keys(request, sync_.call.evaluator, input, all - KeySet::of(key));

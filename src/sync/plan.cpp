@@ -258,6 +258,8 @@ void SyncPlan::for_each_kept_row(KeptRowHandler visit) {
                 add_computed_values(sync_.call, input.keyed.input, decision);
             kept.unwritten = nullptr;
             kept.row = decision.row;
+            if (sync_.watch.other_writes.any() && generated_keys_.fill_in(input.position, kept.row))
+                kept.keys = sync_.own_keys();
         } else if (stored != nullptr && !is_visited[matching_.row_of(change)]) {
             kept.row = stored->row;
         } else {

@@ -6,6 +6,7 @@
 #include "sync/matching.h"
 #include "sync/report.h"
 #include "write/window.h"
+#include "sync/generated_keys.h"
 
 namespace article_upsert {
 
@@ -43,10 +44,15 @@ public:
 
     void reject(int32 change, const ErrorData* error);
 
+    GeneratedKeys& generated_keys() { return generated_keys_; }
+
     // Must come after the writes. It compares the feed again, so as to have kept nothing for this.
     void for_each_kept_row(KeptRowHandler visit);
 
-    void close() { stored_.close(); }
+    void close() {
+        stored_.close();
+        generated_keys_.close();
+    }
 
 private:
     int32 input_count() const { return difference_.inputs.size(); }
@@ -75,6 +81,7 @@ private:
     Matching matching_;
     std::span<Write> kinds_; // by change
     int64 deletes_ = 0;
+    GeneratedKeys generated_keys_{sync_.request, feed_.size()};
     GrowingArray<int32> parents_;   // the changes whose lists have to be compared
     std::optional<int32> unplaced_; // an input with an unreadable key, whose other keys find no row
     ScheduledWrites writes_;

@@ -22,7 +22,7 @@ struct Flaw {
 class ResultCheck {
 public:
     ResultCheck(SyncState& sync, Feed& feed, SyncPlan& plan, Snapshot snapshot)
-        : sync_(sync), feed_(feed), plan_(plan), now_(sync, feed, snapshot) {}
+        : sync_(sync), plan_(plan), now_(sync, feed, snapshot) {}
 
     // The flaw is in the current memory context.
     std::optional<Flaw> find_flaw() {
@@ -92,6 +92,7 @@ private:
         // An input may have no key, or may itself take its row out of a partial index.
         if (key_of(kept.keys, kept.row, sync_.make_parts()) == no_key)
             return;
+        awaited_keys_ |= kept.keys;
         writer_.begin();
         writer_.put(AwaitedHeader{kept.position, kept.keys});
         writer_.put_row(sync_.table, kept.row, *kept.given & now_.columns());
@@ -117,7 +118,7 @@ private:
     // In the sort, a version has a negative tag. Rows that share a key value need a version each.
     void look_for_awaited() {
         found_ = make_array(offsets_.size(), no_row);
-        for (int key : feed_.used_keys()) {
+        for (int key : awaited_keys_) {
             KeySort sort(sync_.key(key), 1);
             auto add = [&](Row row, int32 tag) {
                 if (Row parts = sync_.make_parts(); sync_.entry_of(key, row, parts))
@@ -193,11 +194,11 @@ private:
     }
 
     SyncState& sync_;
-    Feed& feed_;
     SyncPlan& plan_;
     StoredRows now_;
     GrowingArray<Version> versions_; // of the rows that are there now, in the order of is_before
 
+    KeySet awaited_keys_;
     RecordWriter writer_;
     Spool awaited_;
     GrowingArray<Spool::ByteOffset> offsets_; // by awaited row

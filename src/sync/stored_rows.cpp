@@ -38,8 +38,9 @@ bool StoredRows::has_useful_indexes() const {
     for (int key : feed_.used_keys())
         if (!OidIsValid(sync_.key(key).index))
             return false;
+    // No input's key leads to a keyless row, which a check after others' writes has to find.
     if (!sync_.options.delete_missing)
-        return true;
+        return sync_.options.keyless == Keyless::error || !sync_.watch.other_writes.any();
     if (sync_.keys.within == no_key)
         return false;
 

@@ -24,6 +24,14 @@ public:
 
     const Key& key(int number) const { return keys.all.keys[number]; }
 
+    // Returns the keys that the caller has named.
+    KeySet own_keys() const {
+        KeySet own;
+        for (int number = 0; number < std::ssize(request.keys()); number++)
+            own.add(number);
+        return own;
+    }
+
     // Returns room for the values of every key.
     Row make_parts() const { return make_null_row(keys.all.part_count); }
 

@@ -37,6 +37,8 @@ bool has_planned_keys(SyncState& sync, const SetMember& member) {
     if (!can_read_inserted_rows(sync.call) || !sync.scope.holds(stored))
         return false;
     const SearchKeys& search = member.keyed().search;
+    if (search.used.empty())
+        return true;
     for (int key : search.used)
         if (can_be_found(sync.request, sync.call.evaluator, sync.key(key), stored) &&
             has_searched_values(sync.request, sync.call.evaluator, search, sync.key(key), stored))
@@ -162,6 +164,9 @@ void Writer::report(const SetMember& member) {
     bool stays = member.decision.write != Write::none && !member.keyed().input.deletes;
     if (stays && sync_.table.rewrites_rows && plan_.deletes_rows() && !may_have_changed_key_)
         may_have_changed_key_ = !has_planned_keys(sync_, member);
+    if (member.decision.write == Write::insert_row && member.keyed().search.used.empty() &&
+        can_read_inserted_rows(call_))
+        plan_.generated_keys().add(member.input->position, member.decision.row);
     report_.add(member.input->position, member.decision);
 }
 

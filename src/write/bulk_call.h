@@ -40,6 +40,11 @@ struct BulkCall {
     RowErrorContext error_context{call.table};
     SearchMeter searches{call};
     Tally tally{call};
+
+    // Whether a row that the call has locked may still have been changed, by its own triggers.
+    bool may_have_other_writes() const {
+        return watch.other_writes.any() || call.table.has_unwatched_writers;
+    }
 };
 
 // Calls visit for 0, 1 and so on, up to count or until it returns false, and returns where it

@@ -97,7 +97,16 @@ void delete_row(Call& call, const KeyedRow& keyed, Decision& decision) {
 void delete_family(Call& call, const KeyedRow& keyed, Decision& decision) {
     auto delete_all = [&] {
         call.relations->delete_children({&decision.match->row, 1});
-        delete_row(call, keyed, decision);
+
+        // A child's trigger may have written to the parent, as to keep a total.
+        Decision deletion = decision;
+        if (const KeySet& keys = decision.match->keys; !keys.empty())
+            deletion.match = select_rows(call, keyed, Command::lock_for_update, keys);
+        if (deletion.match == nullptr)
+            report_lost_row();
+        delete_row(call, keyed, deletion);
+        if (deletion.write != Write::delete_row)
+            decision = decision.cancelled();
         return decision.write == Write::delete_row;
     };
     // If a trigger keeps the parent, its children must stay too.
@@ -107,7 +116,7 @@ void delete_family(Call& call, const KeyedRow& keyed, Decision& decision) {
         delete_all();
 }
 
-// A trigger may have changed these columns, and the call has to notice that.
+// A trigger or a default may have set these columns, and the call has to know how.
 ColumnSet guarded_columns(const Request& request) {
     return request.sync != nullptr
                ? request.version_columns | request.identifying | request.sync->scope_columns
@@ -117,7 +126,8 @@ ColumnSet guarded_columns(const Request& request) {
 ColumnSet read_after_insert(const Call& call) {
     const Request& request = call.request;
     ColumnSet read = request.reported;
-    if (call.table.rewrites_rows && can_read_inserted_rows(call))
+    if ((call.table.rewrites_rows || call.options.keyless == Keyless::insert) &&
+        can_read_inserted_rows(call))
         read |= guarded_columns(request);
     if (call.has_children())
         read |= call.related->referenced;

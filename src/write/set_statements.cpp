@@ -239,16 +239,29 @@ bool SetStatements::lock_as_seen(SetMembers members, Command command) {
     });
 }
 
+// A parent is always locked before its children, or two saves of it could deadlock.
+bool SetStatements::delete_children(SetMembers members) {
+    if (!lock_as_seen(members, Command::lock_for_update))
+        return false;
+    std::span<Row> parents = make_array<Row>(members.size());
+    std::ranges::transform(members, parents.begin(),
+                           [](const SetMember* member) { return member->matches->row; });
+    call_.relations->delete_children(parents);
+    if (!bulk_.may_have_other_writes())
+        return true;
+
+    // A child's trigger may have written to its parent, as to keep a total.
+    SetMembers with_key =
+        filter(members, [](const SetMember& member) { return !member.matches->keys.empty(); });
+    lock_by_key(with_key, Command::lock_for_update);
+    for (SetMember* member : with_key)
+        member->matches->version = member->locked_version.value_or(RowVersion());
+    return true;
+}
+
 bool SetStatements::delete_rows(SetMembers members) {
-    // A parent is always locked before its children, or two saves of it could deadlock.
-    if (call_.has_children() && !members.empty()) {
-        if (!lock_as_seen(members, Command::lock_for_update))
-            return false;
-        std::span<Row> parents = make_array<Row>(members.size());
-        std::ranges::transform(members, parents.begin(),
-                               [](const SetMember* member) { return member->matches->row; });
-        call_.relations->delete_children(parents);
-    }
+    if (call_.has_children() && !members.empty() && !delete_children(members))
+        return false;
     return run_by_keys(
                {.command = Command::delete_row}, members,
                [&](const SetMember& member) { return addressing_key(call_, *member.matches); },

@@ -60,6 +60,7 @@ private:
 
     bool insert(SetMembers members, const ColumnSet& read);
     bool update(SetMembers members, const ColumnSet& read);
+    bool delete_children(SetMembers members);
     bool delete_rows(SetMembers members);
     uint64 run(StatementKind kind, SetMembers members, MemberHandler on_row);
     uint64 run_by_keys(StatementKind kind, SetMembers members,

@@ -1,7 +1,7 @@
 PG_CONFIG ?= pg_config
 
 # These goals prepare their own build, so they must work before pg_config exists.
-TASKS = demo test stress bench test-citus test-orms test-upgrade lint dist deb
+TASKS = demo test stress bench test-citus test-orms test-upgrade lint dist deb portable
 
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
 
@@ -83,19 +83,23 @@ endif
 export PG_CONFIG
 PYTHON = /usr/bin/python3
 
+# The plain-SQL edition needs no compiler and no server.
+portable:
+	@cat $(sort $(wildcard $(dir $(firstword $(MAKEFILE_LIST)))portable/*.sql)) >article_upsert-portable.sql
+
 demo:
 	@scripts/install-packages demo
 	@scripts/with-server scripts/demo
 
-test:
+test: portable
 	@scripts/install-packages test
 	@scripts/with-server $(PYTHON) -m support.runner $(ARGS)
 
-stress:
+stress: portable
 	@scripts/install-packages python
 	@scripts/with-server $(PYTHON) test/stress/run.py $(ARGS)
 
-bench:
+bench: portable
 	@scripts/install-packages bench
 	@scripts/with-server -c fsync=on $(PYTHON) test/bench/run.py $(ARGS)
 

@@ -1,0 +1,122 @@
+-- Typed values travel as JSON too, and as their text where JSON would change them.
+
+-- These settings make the text of any value read back as the same value.
+CREATE FUNCTION @schema@.upsert__exact_text(value anyelement) RETURNS text LANGUAGE sql STABLE
+SET extra_float_digits = 3 SET DateStyle = ISO
+AS 'SELECT CASE WHEN value IS DISTINCT FROM NULL THEN pg_catalog.concat(value) END';
+
+CREATE FUNCTION @schema@.upsert__exact_text_sql(value text) RETURNS text STABLE
+RETURN format(CASE WHEN current_setting('extra_float_digits')::int > 0
+                        AND starts_with(current_setting('DateStyle'), 'ISO')
+                   THEN 'CASE WHEN %s IS DISTINCT FROM NULL THEN pg_catalog.concat(%1$s) END'
+                   ELSE '@schema@.upsert__exact_text(%s)' END, value);
+
+-- Says how a value of this type gets into the column: whether as its text, and if so by which cast.
+-- Without a cast, the text is read as a JSON string would be.
+CREATE FUNCTION @schema@.upsert__carrier(type oid, col @schema@.upsert__column, is_in_key boolean,
+                                         OUT as_text boolean, OUT carried_sql text)
+LANGUAGE plpgsql AS $$
+DECLARE
+  source constant regtype := @schema@.upsert__base(type);
+  numbers constant regtype[] := '{int2,int4,int8,numeric}';
+  shape constant text := @schema@.upsert__shape(col.base);
+  source_shape constant text :=
+    CASE WHEN source = 'record'::regtype THEN 'composite' ELSE @schema@.upsert__shape(source) END;
+  element oid;
+  source_element oid;
+BEGIN
+  as_text := false;
+  IF source = col.base AND (source = ANY (numbers || '{bool,uuid}'::regtype[]) OR shape = 'date')
+     OR source = ANY ('{text,varchar,unknown}'::regtype[]) AND shape <> 'json'
+     OR source = ANY (numbers || '{float4,float8}'::regtype[]) AND shape IN ('integer', 'date', 'time')
+     OR source_shape = 'json' AND shape <> 'json' AND col.category <> 'S'
+     OR source_shape IN ('array', 'composite') AND col.category = 'S' AND is_in_key THEN
+    RETURN;
+  END IF;
+
+  SELECT coalesce(nullif(@schema@.upsert__base(t.typelem), 0), t.oid),
+         coalesce(nullif(@schema@.upsert__base(s.typelem), 0), s.oid)
+  INTO element, source_element FROM pg_type AS t, pg_type AS s WHERE t.oid = col.base AND s.oid = source;
+  IF shape = 'array' AND source_shape = 'array' AND element <> source_element
+     AND @schema@.upsert__shape(element) IN ('integer', 'date', 'time')
+     AND source_element = ANY ('{numeric,float4,float8}'::regtype[]) THEN
+    RETURN;
+  ELSIF source <> col.base AND @schema@.upsert__shape(element) = 'composite'
+        AND (source_element = 'record'::regtype OR @schema@.upsert__shape(source_element) = 'composite')
+  THEN
+    PERFORM @schema@.upsert__refuse(format('a record of another type for column "%s"', col.name),
+                                    'Cast it to the column''s type, or send JSON.');
+  END IF;
+
+  as_text := true;
+  IF source_element <> 'record'::regtype AND source <> ALL ('{text,varchar,unknown}'::regtype[])
+     AND @schema@.upsert__is_assignable(source, col.base) THEN
+    carried_sql := replace(format('::%s::%s', @schema@.upsert__type_sql(source), col.base_sql), '%', '%%');
+    carried_sql := CASE WHEN source_shape = 'json' AND col.category = 'S' AND is_in_key
+      THEN format('CASE WHEN pg_catalog.textregexeq(%%1$s, ''^\s*[{[]'')'
+                  ' THEN @schema@.upsert__refuse_as_key(%L) ELSE %%1$s END', replace(col.name, '%', '%%'))
+      ELSE '%s' END || carried_sql;
+  ELSIF shape = 'json' THEN
+    carried_sql := '%s::' || col.base_sql;
+  ELSIF element = 'bytea'::regtype
+        AND (SELECT typcategory <> 'S' FROM pg_type WHERE oid = source_element) THEN
+    -- bytea accepts almost any text, and would store the characters of a number.
+    carried_sql := format('CASE WHEN %%s IS NOT NULL THEN @schema@.upsert__fail(''22P02'', %L) END::%s',
+                          replace(format('column "%s" cannot take a value of type %s as bytea',
+                                         col.name, source), '%', '%%'), col.base_sql);
+  END IF;
+END $$;
+
+-- Checks the fields of typed data, and notes in the request how their values travel. Returns an
+-- expression for the texts, which reads the fields as s.f1, s.f2 and so on.
+CREATE FUNCTION @schema@.upsert__with_layout(INOUT request @schema@.upsert__request, fields text[],
+                                             types oid[], OUT texts_sql text)
+LANGUAGE plpgsql AS $$
+DECLARE
+  name text;
+  given text[] := '{}';
+  position int;
+  carrier record;
+  pairs text[];
+BEGIN
+  IF request.field_map IS NULL THEN
+    request := @schema@.upsert__with_field_map(request);
+  END IF;
+  IF fields[1] = 'f1' AND @schema@.upsert__renamed(request, 'f1') <> ALL (request.names) THEN
+    RAISE undefined_column USING MESSAGE = 'the fields of the record have no names',
+      DETAIL = 'Fields go to columns by name, and ROW(...) calls them f1, f2 and so on.',
+      HINT = 'Pass a row of a subquery: (SELECT q FROM (SELECT 1 AS id, ''x'' AS name) q).';
+  END IF;
+  FOR n IN 1..cardinality(fields) LOOP
+    name := request.field_map->>fields[n];
+    IF NOT request.field_map ? fields[n] AND NOT request.drops_unknown THEN
+      PERFORM @schema@.upsert__require(request, fields[n], 'data');
+    ELSIF name = ANY (given) OR fields[n] = ANY (fields[:n - 1])
+          AND fields[n] = ANY (@schema@.upsert__markers(request) || @schema@.upsert__related_fields(request))
+    THEN
+      RAISE duplicate_column USING
+        MESSAGE = format('two fields give a value for "%s"', coalesce(name, fields[n])),
+        HINT = 'Leave one of them out, or rename it.';
+    END IF;
+    CONTINUE WHEN name IS NULL;
+    given := given || name;
+    CONTINUE WHEN request.options->'formats' ? name OR EXISTS (
+      SELECT FROM unnest(request.paths) AS path WHERE request.field_map->>path = name);
+    position := array_position(request.names, name);
+    carrier := @schema@.upsert__carrier(types[n], request.columns[position], name = ANY (request.key_sources));
+    IF carrier.as_text THEN
+      request.columns[position].carried_sql := carrier.carried_sql;
+      pairs := pairs || quote_literal(fields[n]) || @schema@.upsert__exact_text_sql('s.f' || n);
+    END IF;
+  END LOOP;
+  IF request.drops_unknown THEN
+    FOR name IN
+      SELECT key FROM jsonb_each(request.options->'rename')
+      WHERE request.field_map->>key <> ALL (given) AND split_part(key, '.', 1) <> ALL (fields)
+    LOOP
+      RAISE WARNING 'option "rename" names field "%", which the data lacks', name;
+    END LOOP;
+  END IF;
+  texts_sql := 'pg_catalog.jsonb_object(ARRAY[' || array_to_string(pairs, ', ') || '])';
+END $$;
+

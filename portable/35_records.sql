@@ -1,0 +1,119 @@
+-- Reads records, tables and views as JSON.
+
+CREATE FUNCTION @schema@.upsert__fields_of(relation oid, OUT names text[], OUT types oid[]) STABLE
+BEGIN ATOMIC
+  SELECT coalesce(array_agg(attname::text ORDER BY attnum), '{}'), array_agg(atttypid ORDER BY attnum)
+  FROM pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped;
+END;
+
+-- SQL cannot ask for the types in an anonymous record, but its binary form lists them.
+CREATE FUNCTION @schema@.upsert__types_in(image bytea) RETURNS oid[] LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+  types oid[] := '{}';
+  start int := 5;
+BEGIN
+  WHILE start < length(image) LOOP
+    types := types || ('x' || encode(substr(image, start, 4), 'hex'))::bit(32)::int8::oid;
+    start := start + 8 + greatest(('x' || encode(substr(image, start + 4, 4), 'hex'))::bit(32)::int, 0);
+  END LOOP;
+  RETURN types;
+END $$;
+
+-- Runs a query of the columns "original" and "texts". Its $1 is a record that holds the data.
+CREATE FUNCTION @schema@.upsert__fetch(box record, path text, query text, has_texts boolean,
+                                       OUT inputs jsonb[], OUT originals jsonb[])
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  EXECUTE @schema@.upsert__on_path(path, format(
+    CASE WHEN has_texts
+         THEN 'SELECT pg_catalog.array_agg(CASE WHEN pg_catalog.jsonb_eq(original, ''null'') THEN original
+                                                ELSE pg_catalog.jsonb_concat(original, texts) END),
+                      pg_catalog.array_agg(original) FROM (%s %s) AS q'
+         ELSE 'SELECT pg_catalog.array_agg(original), NULL FROM (%s %s) AS q' END,
+    query, @schema@.upsert__limit_sql()))
+  INTO inputs, originals USING box;
+END $$;
+
+CREATE FUNCTION @schema@.upsert__read_relation(INOUT request @schema@.upsert__request, box record,
+                                               source regclass, OUT inputs jsonb[], OUT originals jsonb[])
+LANGUAGE plpgsql AS $$
+DECLARE
+  class record;
+  fields record;
+  layout record;
+  sorting constant text[] := @schema@.upsert__names(request.options->'order_by');
+BEGIN
+  SELECT relkind, format('%s.%I', relnamespace::regnamespace, relname) AS sql INTO class
+  FROM pg_class WHERE oid = source;
+  IF NOT FOUND THEN
+    RAISE undefined_table USING MESSAGE = format('relation with OID %s does not exist', source);
+  ELSIF class.relkind NOT IN ('r', 'p', 'v', 'm', 'f') THEN
+    RAISE wrong_object_type USING MESSAGE = format('source %s is not a table or view', source);
+  END IF;
+  EXECUTE format('SELECT s.* FROM %s AS s LIMIT 0', class.sql);
+  fields := @schema@.upsert__fields_of(source);
+  IF NOT sorting <@ fields.names THEN
+    RAISE undefined_column USING
+      MESSAGE = format('column "%s" of source %s does not exist',
+                       (@schema@.upsert__except(sorting, fields.names))[1], source),
+      HINT = 'order_by takes the name of one column, without quotes or a direction.';
+  END IF;
+  layout := @schema@.upsert__with_layout(request, fields.names, fields.types);
+  request := layout.request;
+  request.has_one_layout := true;
+
+  SELECT * INTO inputs, originals FROM @schema@.upsert__fetch(box, request.path, format(
+    'SELECT pg_catalog.to_jsonb(s.whole) AS original, %s AS texts
+     FROM (SELECT o.*::%s, o.* FROM %2$s AS o %s) AS s (%s)',
+    coalesce(layout.texts_sql, 'NULL'), class.sql,
+    (SELECT 'ORDER BY ' || string_agg(format('o.%I', name), ', ') FROM unnest(sorting) AS name),
+    concat_ws(', ', 'whole', @schema@.upsert__aliases_sql(fields.names))),
+    layout.texts_sql IS NOT NULL);
+END $$;
+
+-- "list_sql" is the data in the box as an array of records.
+CREATE FUNCTION @schema@.upsert__read_records(INOUT request @schema@.upsert__request, box record,
+                                              list_sql text, OUT inputs jsonb[], OUT originals jsonb[])
+LANGUAGE plpgsql AS $$
+DECLARE
+  names text[];
+  types oid[];
+  row_type regtype;
+  layout record;
+BEGIN
+  BEGIN
+    EXECUTE format('SELECT ARRAY(SELECT json_object_keys(to_json(r))), pg_typeof(r),
+                           CASE WHEN pg_typeof(r) = ''record''::regtype
+                                THEN @schema@.upsert__types_in(record_send(r)) END
+                    FROM (SELECT unnest(%s) AS r) AS l WHERE r IS DISTINCT FROM NULL LIMIT 1', list_sql)
+    INTO names, row_type, types USING box;
+    IF types IS NOT NULL THEN
+      -- This fails unless all records have the types of the first.
+      EXECUTE format('SELECT FROM unnest(%s) AS s (%s) LIMIT 1', list_sql,
+                     @schema@.upsert__definitions_sql(types)) USING box;
+    END IF;
+  EXCEPTION WHEN datatype_mismatch OR undefined_function THEN
+    PERFORM @schema@.upsert__refuse('an array of records whose types cannot be told',
+                                    'Cast the records to one named type.');
+  END;
+  SELECT * INTO layout FROM @schema@.upsert__with_layout(request, coalesce(names, '{}'), coalesce(
+    types, (SELECT (@schema@.upsert__fields_of(typrelid)).types FROM pg_type
+            WHERE oid = @schema@.upsert__base(row_type))));
+  request := layout.request;
+
+  SELECT * INTO inputs, originals FROM @schema@.upsert__fetch(box, request.path, format(
+    'SELECT coalesce(pg_catalog.to_jsonb(r), ''null'') AS original, %s AS texts
+     FROM (SELECT pg_catalog.unnest(%s) AS r) AS l',
+    coalesce('(SELECT ' || layout.texts_sql || ' FROM pg_catalog.unnest(ARRAY[r]) AS s ('
+               || coalesce(@schema@.upsert__definitions_sql(types),
+                           @schema@.upsert__aliases_sql(names)) || '))', 'NULL'),
+    list_sql), layout.texts_sql IS NOT NULL);
+END $$;
+
+CREATE FUNCTION @schema@.upsert__definitions_sql(types oid[]) RETURNS text STABLE
+RETURN (SELECT string_agg(format('f%s %s', n, @schema@.upsert__type_sql(type)), ', ' ORDER BY n)
+        FROM unnest(types) WITH ORDINALITY AS t (type, n));
+
+CREATE FUNCTION @schema@.upsert__aliases_sql(names text[]) RETURNS text IMMUTABLE
+RETURN (SELECT string_agg('f' || n, ', ') FROM generate_subscripts(names, 1) AS n);
+

@@ -1,0 +1,1 @@
+"""Runs the extension's own cases on the plain-SQL edition."""

@@ -19,7 +19,7 @@ class DemoTest(DatabaseTest):
     def test_demo(self):
         output = subprocess.run(SCRIPTS / "demo", env=self.database.env, text=True, check=True,
                                 stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
-        _, either_key, race, first_race, login, sync = output.split("\n=== ")
+        _, either_key, race, first_race, login, order, sync = output.split("\n=== ")
 
         stored = ["1 | feed-101 | blue-notes | Blue notes",
                   "2 | feed-202 | green-notes | Green notes"]
@@ -42,6 +42,11 @@ class DemoTest(DatabaseTest):
             "updated | 1 | sso-7 | ann@example.com | 2 | 2026-03-03 09:00:00"
             " | {sso_id,logins,last_seen}",
             "updated | 1 | sso-7 | ann.b@example.com | 3 | 2026-03-03 09:00:00 | {email,logins}"])
+
+        self.assertEqual(rows_with("| N1", order),
+                         ["inserted | 1 | N1 | 1 |", "updated | 1 | N1 | 1 | {lines}"])
+        self.assertEqual(rows_with("{gift}", order), [
+            "1 | A | 2 | {gift}", "2 | B | 1 | {gift}", "2 | B | 3 | {gift}", "3 | C | 1 | {gift}"])
 
         before, preview, report, after, rejects, empty_file = re.split(
             r"(?m)^(?:A preview|The sync does|Everybody keeps|rejects.csv|The next).*\n", sync)

@@ -7,6 +7,7 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any, TypeVar, Unpack
 
+from django.core.files import File
 from django.db import connections, migrations, models, router
 
 from . import install_sql
@@ -126,6 +127,8 @@ class _Model(Model):
             return encode(value)
         if hasattr(value, "resolve_expression") or isinstance(value, models.Model):
             raise TypeError(f"a value of type {type(value).__name__} cannot be sent")
+        if isinstance(value, File) and not getattr(value, "_committed", False):
+            raise TypeError("only a file's name would be stored: save the file first")
         if _is_wrapped_in_sql(field):
             raise TypeError(f"a {type(field).__name__} is written through SQL of its own")
         return self._unwrap(field, field.get_db_prep_save(value, self.connection))

@@ -67,6 +67,8 @@ class Target:
         keys = options.get("keys")
         self.keys = [self._key(str(key)) for key in (keys if isinstance(keys, list) else [keys])]
         self.key_columns = list(dict.fromkeys(",".join(self.keys).split(",")))
+        if not self.names.issuperset(self.key_columns):  # "*", or the name of an index
+            self.key_columns = unique_columns(connection, table)
         self.key_fields = {*self.key_columns, *(
             name for name, column in members(options.get("rename")).items()
             if column in self.key_columns)}
@@ -118,6 +120,18 @@ def column_types(connection: Connection[Any], table: sql.Composable) -> dict[str
 def type_name_of(oid: int) -> str | None:
     info = types.get(oid)
     return None if info is None else info.name + ("[]" if oid == info.array_oid else "")
+
+
+def unique_columns(connection: Connection[Any], table: str) -> list[str]:
+    """Only pg_depend has the columns of an index's expressions."""
+    return [name for name, in connection.execute(
+        """SELECT attname FROM pg_attribute
+           WHERE attrelid = %s::regclass AND EXISTS (
+               SELECT FROM pg_index
+               LEFT JOIN pg_depend ON (classid, objid) = ('pg_class'::regclass, indexrelid)
+               WHERE indrelid = attrelid AND indisunique
+                 AND (attnum = ANY (indkey) OR (refobjid, refobjsubid) = (attrelid, attnum)))
+           ORDER BY attnum""", [table])]
 
 
 def referenced_types(connection: Connection[Any], table: str, column: str) -> dict[str, str | None]:

@@ -48,6 +48,8 @@ constexpr Option argument(const char* name, int position,
     return {name, functions, nullptr, read, signer<member>(), position};
 }
 
+// Each call loops over this table. The loops are unrolled, which makes an option that a call does
+// not use cost it next to nothing.
 constexpr std::array all_options = {
     argument<&Options::keys>("keys", keys_argument, with_positional_options | with_json_options),
 
@@ -144,6 +146,7 @@ Options default_options(Function function) {
 
 void read_json_option(Options& options, std::string_view name, const JsonbValue& value,
                       Names others) {
+#pragma GCC unroll 64
     for (const Option& option : all_options)
         if (option.read_json != nullptr && (option.functions & options.function) != 0 &&
             option.name == name)
@@ -156,8 +159,6 @@ void read_json_option(Options& options, std::string_view name, const JsonbValue&
 
 Options read_options(FunctionCallInfo fcinfo, Function function) {
     Options options = default_options(function);
-    // Unrolled, this loop and that of the signature cost nothing for the options that they pass
-    // over.
 #pragma GCC unroll 64
     for (const Option& option : all_options)
         if (option.read_argument != nullptr && (option.functions & function) != 0)

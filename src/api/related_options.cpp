@@ -3,6 +3,7 @@
 #include "api/options.h"
 #include "pg/spelling.h"
 #include "pg/errors.h"
+#include "pg/json.h"
 
 namespace article_upsert {
 namespace {

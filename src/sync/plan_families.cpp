@@ -2,6 +2,7 @@
 #include "sync/delete_guard.h"
 #include "sync/plan.h"
 #include "write/failure.h"
+#include "pg/errors.h"
 
 namespace article_upsert {
 namespace {

@@ -15,7 +15,7 @@ BEGIN
         RETURN;
     END IF;
 
-    IF FOUND AND pg_catalog.to_regproc('upsert_sync') IS NULL THEN
+    IF FOUND AND pg_catalog.to_regprocedure('upsert_portable_version()') IS NULL THEN
         BEGIN
             CREATE EXTENSION article_upsert;
             RETURN;

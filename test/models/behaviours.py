@@ -111,6 +111,11 @@ def transition_audit(event: str, *tables: str) -> str:
         f"REFERENCING {table} TABLE AS changed", f"NAME_{event}_{table}") for table in tables)
 
 
+def unpartitioned(statement: str) -> str:
+    """For what a partitioned table cannot do."""
+    return f"DO 'BEGIN IF to_regclass(''t0'') IS NULL THEN {statement}; END IF; END';\n"
+
+
 CHANGE = record("TG_OP, OLD, NEW")
 NEXT_NUMBER = "PERFORM EFFECT(); RETURN (SELECT coalesce(max(no), -1) + 1 FROM t);"
 COUNT_ROWS = "PERFORM EFFECT(); RETURN (SELECT count(*) FROM t);"
@@ -178,6 +183,9 @@ ROW_TRIGGERS = [
     Behaviour("view_reader", "CREATE VIEW NAME_view AS SELECT amount FROM t;\n" + trigger(
         f"BEFORE {WRITES}",
         "EXECUTE 'SELECT sum(amount) FROM NAME_view' INTO NEW.rank; PERFORM EFFECT();")),
+    Behaviour("ancestor_reader", "CREATE TABLE NAME_node (id int, series int);\n" + unpartitioned(
+        "ALTER TABLE t INHERIT NAME_node") + trigger(
+        f"BEFORE {WRITES}", assign("rank", SERIES_SIZE.replace("FROM t", "FROM NAME_node")))),
     Behaviour("undone_reader", trigger(
         f"BEFORE {WRITES}", f"BEGIN {assign('rank', SERIES_SIZE)} RAISE 'undo';"
                             " EXCEPTION WHEN raise_exception THEN NULL; END;")),
@@ -230,6 +238,10 @@ THROUGH_OTHER_TABLES = [
         "INSERT INTO totals VALUES (-2, NEW.id % 4) ON CONFLICT DO NOTHING"))),
     Behaviour("audit_reader", trigger(f"AFTER {WRITES}", CHANGE) + ";\n" + trigger(
         f"BEFORE {WRITES}", assign("rank", "(SELECT count(*) FROM audit)"), name="NAME_count")),
+    Behaviour("truncater", "CREATE TABLE NAME_log (id int);\n" + trigger(
+        f"AFTER {WRITES}", "TRUNCATE NAME_log;", when="NEW.flag") + ";\n" + trigger(
+        f"BEFORE {WRITES}", assign("rank", "(SELECT count(*) FROM NAME_log)"), name="NAME_count")
+        + "; INSERT INTO NAME_log VALUES (1)"),
     Behaviour("audit_writes_back", "CREATE TABLE NAME_log (id int);\n" + trigger(
         f"AFTER {WRITES}", "INSERT INTO NAME_log VALUES (NEW.parent);", when=OUTERMOST) + ";\n"
         + trigger("AFTER INSERT", write("UPDATE t SET flag = NOT flag WHERE id = NEW.id"),

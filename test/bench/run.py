@@ -13,6 +13,7 @@ import calls
 import cliffs
 import instructions
 import page
+import related
 import scale
 import sharded
 import syncs
@@ -38,12 +39,13 @@ PARTS = {
     "calls": partial(compare_all, calls.works),
     "batches": partial(compare_all, batches.works),
     "sync": partial(compare_all, syncs.works),
+    "related": partial(compare_all, related.works),
     "cliffs": lambda _, given: cliffs.report(given.work, given.rounds or 3, given.size),
     "scale": lambda database, given: scale.report(database, given.work, given.rounds or 3),
     "citus": partial(compare_all, sharded.works),
     "instructions": lambda _, given: instructions.report(given.work, given.profiles),
 }
-USUAL_PARTS = ["calls", "batches", "sync", "cliffs", "scale"]
+USUAL_PARTS = ["calls", "batches", "sync", "related", "cliffs", "scale"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -53,7 +55,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--work", type=re.compile, default="",
                         help="only the works whose name has this regular expression")
     parser.add_argument("--peer", type=re.compile, default="",
-                        help="likewise the peers, in calls, batches, sync and citus")
+                        help="likewise the peers, in the parts that compare")
     parser.add_argument("--rounds", type=int, help="by default 3 for cliffs and scale, else 5")
     parser.add_argument("--size", type=int, default=1, help="multiplies the work of cliffs")
     parser.add_argument("--profiles", type=Path, help="a folder for the profiles of instructions")

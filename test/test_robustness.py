@@ -3,7 +3,7 @@
 import unittest
 
 from models.ddl_changes import CHANGES
-from models.upsert_arguments import UpsertArguments
+from models.upsert_arguments import RelatedArguments, SyncArguments, UpsertArguments
 from stress import arguments, ddl, documents, faults, memory
 from stress.settings import scaled
 from support import DatabaseTest
@@ -47,4 +47,12 @@ class RandomArgumentTest(DatabaseTest):
 
     def test_random_arguments_of_upsert(self):
         outcomes = arguments.check(self.connection, scaled(8000), UpsertArguments)
+        self.assertGreater(outcomes["succeeded"], outcomes.total() / 10)
+
+    def test_random_arguments_of_upsert_sync(self):
+        outcomes = arguments.check(self.connection, scaled(5000), SyncArguments)
+        self.assertGreater(outcomes["succeeded"], outcomes.total() / 10)
+
+    def test_random_arguments_for_related_tables(self):
+        outcomes = arguments.check(self.connection, scaled(3000), RelatedArguments)
         self.assertGreater(outcomes["succeeded"], outcomes.total() / 10)

@@ -338,6 +338,74 @@ class SyncTest(CitusTest):
             self.sync("items", [{"code": "a"}], scope={"tenant": 1})
 
 
+class RelatedTablesTest(CitusTest):
+    TABLES = """
+        CREATE TABLE {0}tags (tenant int, id bigserial, name text, PRIMARY KEY (tenant, id),
+                              UNIQUE (tenant, name));
+        CREATE TABLE {0}orders (tenant int, id bigserial, number text,
+                                PRIMARY KEY (tenant, id), UNIQUE (tenant, number));
+        CREATE TABLE {0}lines (tenant int, order_id bigint, sku text, qty int CHECK (qty > 0),
+                               tag_id bigint, PRIMARY KEY (tenant, order_id, sku));"""
+    REFERENCES = """
+        ALTER TABLE {0}lines ADD FOREIGN KEY (tenant, order_id) REFERENCES {0}orders;
+        ALTER TABLE {0}lines ADD FOREIGN KEY (tenant, tag_id) REFERENCES {0}tags"""
+    CONTENTS = """
+        SELECT o.tenant, number, sku, qty, name FROM {0}orders AS o
+          LEFT JOIN {0}lines AS l ON (l.tenant, l.order_id) = (o.tenant, o.id)
+          LEFT JOIN {0}tags AS g ON (g.tenant, g.id) = (l.tenant, l.tag_id)"""
+
+    def create(self, prefix, **placements):
+        self.execute(self.TABLES.format(prefix))
+        for table, placement in placements.items():
+            self.execute(placement.format(table=table))
+        self.execute(self.REFERENCES.format(prefix))
+
+    def save(self, prefix, rows, function="upsert", **options):
+        lookup = {"tag_id": {"by": {"tenant": "tenant", "name": "tag"}, "missing": "insert"}}
+        lines = {"table": f"{prefix}lines", "keys": "tenant,order_id,sku", "lookup": lookup}
+        return self.rows(f"""
+            SELECT ord, coalesce(error->>'code', action), changed, error->>'path'
+            FROM {function}(NULL::{prefix}orders, %s::jsonb, '{{"tenant,number"}}', %s)""",
+                         [json.dumps(rows), json.dumps({"children": {"lines": lines}, **options})])
+
+    def test_tables_distributed_together_act_like_local_ones(self):
+        dice, seen = random.Random(7), set()
+        self.create("", tags=DISTRIBUTE, orders=DISTRIBUTE, lines=DISTRIBUTE)
+        self.create("local_")
+        for _ in range(30):
+            rows = [{"tenant": tenant, "number": f"N{number}", "gone": dice.random() < 0.1,
+                     "lines": [{"sku": sku, "qty": dice.choice([1] * 30 + [2] * 5 + [0]),
+                                "tag": dice.choice([sku] * 9 + [str(dice.randrange(50))])}
+                               for sku in "ABC" if dice.random() < 0.85]}
+                    for tenant in range(3) for number in range(3) if dice.random() < 0.6]
+            options = {"delete_when": "gone"}
+            if dice.random() < 0.3:
+                rows = [row for row in rows if row["tenant"] == 1]
+                options = {"function": "upsert_sync", "scope": {"tenant": 1}, "max_deletes": -1,
+                           "unknown_fields": "ignore"}
+            expected = self.save("local_", rows, max_rejects=-1, **options)
+            self.assertEqual(self.save("", rows, max_rejects=-1, **options), expected)
+            self.assertCountEqual(self.rows(self.CONTENTS.format("")),
+                                  self.rows(self.CONTENTS.format("local_")))
+            seen |= {action for _, action, *_ in expected}
+        self.assertLessEqual({"inserted", "updated", "unchanged", "deleted", "23514"}, seen)
+
+    def test_children_in_a_reference_table_are_refused(self):
+        self.create("", tags=REPLICATE, orders=REPLICATE, lines=REPLICATE)
+        with self.assertSqlstate("0A000") as caught:
+            self.save("", [{"tenant": 1, "number": "N1", "lines": [{"sku": "A"}]}], max_rejects=-1)
+        self.assertIn("lines", str(caught.exception))
+        self.assertEqual(self.rows("TABLE orders"), [])
+
+    def test_children_spread_by_another_column_are_refused(self):
+        self.create("", tags=REPLICATE, orders=REPLICATE,
+                    lines="SELECT create_distributed_table('lines', 'sku')")
+        with self.assertSqlstate("0A000") as caught:
+            self.save("", [{"tenant": 1, "number": "N1", "lines": [{"sku": "A"}]}], max_rejects=-1)
+        self.assertIn("lines", str(caught.exception))
+        self.assertEqual(self.rows("TABLE orders"), [])
+
+
 class TypesTest(CitusTest):
     def test_a_batch_finds_and_changes_values_of_any_type(self):
         self.execute("""

@@ -51,7 +51,8 @@ KEYS = {"zoo": ["k", "id", "pair", "numbers", "uuid", "twice", "a,b", "v,mood", 
                 "by_ratio", "value", "*"],
         "odd": ["k", "v", "only_one", "whole_row", "*"], "parted": ["k", "*"], "part": ["k"],
         "scratch": ["k", "scratch_pkey"], "articles": ["external_key", "slug", "id", "*"],
-        "school_configs": ["scope,kind", "kind, scope"], "bare": ["*"]}
+        "school_configs": ["scope,kind", "kind, scope"], "bare": ["*"],
+        "young": ["zoo,k", "id"], "toys": ["young,k"]}
 OTHER_RELATIONS = ["texts", "misfits", "frozen", "unfilled", "pair", "not_unique", "zoo_id_seq",
                    "pg_tables", "0", "4000000000"]
 ODD_NAMES = ["", " ", ",", "k,", ",k", "k,k", "k,*", "*", "K", '"k"', "zoo.k", "ctid", "xmin",

@@ -6,7 +6,7 @@ from typing import Any
 
 from support.client import literal, quoted
 
-from .arguments import KEYS, OTHER_RELATIONS, SCALARS, Arguments
+from .arguments import KEYS, ODD_NAMES, OTHER_RELATIONS, SCALARS, Arguments
 
 RULES = ["replace", "insert_only", "set_once", "merge", "merge_shallow", "touch", "add", "greatest",
          "least", "append", "union", "fill", "revision", "ignore"]
@@ -140,6 +140,64 @@ class UpsertArguments(Arguments):
 
     def flag(self) -> bool:
         return self.random.random() < 0.5
+
+
+class RelatedArguments(UpsertArguments):
+    """A row of zoo names its keeper and its mother, and has young, which have toys."""
+
+    def call(self) -> str:
+        random = self.random
+        self.target = "zoo"
+        function = random.choice(["upsert", "upsert", "upsert_sync"])
+        options: dict[str, Any] = {"max_rejects": -1}
+        if function == "upsert_sync":
+            options["delete"] = random.random() < 0.3
+        if random.random() < 0.3:
+            options |= self.upsert_options()
+        if random.random() < 0.5:
+            options["lookup"] = self.lookup(random.choice(["keeper", "mother"]))
+        options["children"] = self.members({
+            "young": self.children("young", "zoo,k", lookup=self.lookup("keeper"), children={
+                "toys": self.children("toys", "young,k", via="young")}),
+            **({"cubs": self.children("zoo", "k")} if random.random() < 0.2 else {})})
+        rows = [self.family(["young"], ["toys"]) for _ in range(random.choice([1, 3, 20]))]
+        return f"{function}(NULL::zoo, {self.document(rows)}, '{{k}}', {self.document(options)})"
+
+    def members(self, usual: dict[str, Any]) -> Any:
+        """At times one is missing, or has another name or value."""
+        random = self.random
+        if random.random() < 0.95:
+            return usual
+        name = random.choice(list(usual))
+        rest = {other: usual[other] for other in usual if other != name}
+        return random.choice([rest, rest | {self.field(): usual[name]}, rest | {name: self.value()},
+                              rest | {name: random.choice([*ODD_NAMES, *KEYS, *OTHER_RELATIONS])},
+                              self.value()])
+
+    def lookup(self, column: str) -> Any:
+        return self.members({column: self.members({
+            "by": self.members({"k": self.random.choice(["ref", "ref", "ref", "k", "ref.k"])}),
+            "missing": self.random.choice(["error", "insert"])})})
+
+    def children(self, table: str, keys: str, **further: Any) -> Any:
+        random = self.random
+        choices = SyncArguments(random, self.columns, table).choices() | {
+            "as": lambda: "k", "position": lambda: random.choice(["k", "v", "value"])}
+        options = {name: make() for name, make in choices.items()
+                   if random.random() < (0.2 if name in ("as", "position") else 0.01)}
+        return self.members({"table": table, "keys": keys, **further, **options})
+
+    def family(self, *levels: list[str]) -> Any:
+        random = self.random
+        if self.rarely():
+            return self.value()
+        row = {"k": self.value() if self.rarely() else random.randrange(9)}
+        if levels and random.random() < 0.4:
+            row["ref"] = random.choice([0, 1, self.value()])
+        for name in levels[0] + ["cubs"] * self.rarely() if levels else ():
+            row[name] = (self.value() if self.rarely()
+                         else [self.family(*levels[1:]) for _ in range(random.randrange(3))])
+        return row
 
 
 class SyncArguments(UpsertArguments):

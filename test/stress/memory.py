@@ -7,8 +7,9 @@ from pathlib import Path
 
 import psycopg
 
+from models import orders
 from models.shapes import tables
-from support.client import must, scalar, send
+from support.client import json_literal, must, scalar, send
 
 WARM_UP = 1000
 # Less than 16 bytes a call, the smallest allocation, from 16,384 calls on.
@@ -64,6 +65,21 @@ UPSERT_TURN = """
     PERFORM FROM upsert(NULL::articles, 'stage'::regclass, '{slug}',
       '{"lock_unchanged": false}');"""
 
+# Five calls on related tables: a new order, a change, a batch with a reject, a sync and a delete.
+RELATED_TURN = """
+    PERFORM FROM upsert(NULL::orders, format('{"number": "N%1$s", "customer": "%1$s",
+        "lines": [{"sku": "A"}, {"sku": "B"}], "tags": ["%1$s", "all"]}', n), '{number}', OPTIONS);
+    PERFORM FROM upsert(NULL::orders, format('{"number": "N%s", "lines": [{"sku": "A", "qty": 2}]}',
+                                             n), '{number}', OPTIONS);
+    PERFORM FROM upsert(NULL::orders, format('[{"number": "N%1$s", "tags": ["all"]},
+        {"number": "M%1$s", "lines": [{"sku": "A", "qty": 0}]}]', n), '{number}',
+      OPTIONS || '{"max_rejects": 1}');
+    PERFORM FROM upsert_sync(NULL::orders, format('[{"lines": [{"sku": "%s"}]}]', n), '{number}',
+      OPTIONS || '{"scope": {"number": "synced"}}');
+    PERFORM FROM upsert(NULL::orders, format('{"number": "N%s", "meta": {"gone": 1}}', n),
+      '{number}', OPTIONS || '{"delete_when": "meta.gone"}');""".replace(
+    "OPTIONS", f"{json_literal(orders.OPTIONS)}::jsonb")
+
 FAILING = {
     "SELECT upsert_article_either_key('e1', 's2', '')": "23U01",
     "SELECT merge_config_key('school', 'text', 'key', '1')": "22023",
@@ -85,6 +101,14 @@ FAILING_UPSERTS = {
     """SELECT upsert(NULL::articles, ARRAY(SELECT q FROM (VALUES ('s1'), ('new')) AS q (slug)),
                      '{slug}')""": "23502"}
 
+FAILING_RELATED = {f"SELECT {call}": code for call, code in [
+    (orders.call("upsert", {"number": "N", "lines": [{"sku": "A", "qty": 0}]}), "23514"),
+    (orders.call("upsert", [{"number": "M"}, {"number": "N", "tags": ["a", "a"]}]), "23U03"),
+    (orders.call("upsert_sync", [{"number": "N", "lines": None}]), "22004"),
+    (orders.call("upsert", {}, children={"all": {"table": "tags", "keys": "id"}}), "42830"),
+    (orders.call("upsert", {"number": "N", "customer": "nobody"},
+                 lookup={"customer_id": {"by": {"email": "customer"}}}), "23503")]}
+
 
 def grown(before: str, after: str, allowed: int = ALLOWED_GROWTH) -> int:
     growth = int(after) - int(before)
@@ -93,7 +117,7 @@ def grown(before: str, after: str, allowed: int = ALLOWED_GROWTH) -> int:
 
 
 def prepare_calls(connection: psycopg.Connection, turn: str, turns: int) -> None:
-    must(connection, f"""{tables()} {PROCEDURE.format(turn=turn)}
+    must(connection, f"""{tables()} {orders.TABLES} {PROCEDURE.format(turn=turn)}
         INSERT INTO articles (external_key, slug, title)
           SELECT 'old' || n, 'old' || n, '' FROM generate_series(1, {WARM_UP + turns}) AS n""")
 
@@ -125,7 +149,9 @@ def growth_in_one_transaction(connection: psycopg.Connection, calls: int,
           AS turns (first, last), after_calls(first, last)""")
     assert locks_after == locks_before, f"from {locks_before} locks to {locks_after}"
     # PostgreSQL itself keeps arrays of the subtransactions that wrote and of the combo CIDs.
-    return grown(before, after, ALLOWED_GROWTH + 12 * calls), int(locks_after)
+    # A call on related tables has about five such subtransactions.
+    per_call = 80 if turn == RELATED_TURN else 12
+    return grown(before, after, ALLOWED_GROWTH + per_call * calls), int(locks_after)
 
 
 def growth_over_failures(connection: psycopg.Connection, calls: int,
@@ -137,7 +163,7 @@ def growth_over_failures(connection: psycopg.Connection, calls: int,
                 assert reply.code == code, f"{query}\n{reply}"
         return scalar(connection, MEMORY)
 
-    must(connection, f"""{tables()}
+    must(connection, f"""{tables()} {orders.TABLES}
         SET log_min_messages = fatal;
         INSERT INTO articles (external_key, slug, title) VALUES ('e1', 's1', ''), ('e2', 's2', '');
         INSERT INTO school_configs (scope, kind, value) VALUES ('school', 'text', '"text"')""")

@@ -1,278 +1,88 @@
-"""The long form of every check, run by `make stress`. Prints a Markdown table of what it did.
+"""The long form of every check. `make stress` runs it, and it prints a table of what it did."""
 
-Arguments pick checks by the start of their names: make stress ARGS="History Faults".
-"""
-
+import argparse
+import json
 import os
+import subprocess
 import sys
 import time
-import traceback
-from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import NamedTuple
 
-from models import batch_cases, behaviours, puzzles, shapes, steps, sync_tables, tripwires
-from models.lively_cases import Lively
-from models.upsert_arguments import SyncArguments, UpsertArguments
-from stress import (arguments, batches, counters, ddl, documents, faults, history, interruptions,
-                    ledger, loads, memory, single_calls, streams, sync_loads, sync_sizes,
-                    sync_states)
-from stress.settings import SCALE, SEED, capped, scaled
+from stress import totals
+from stress.checks import PORTABLE_SHARES, SEEDED, SIZES, Figures
+from stress.settings import SCALE, SEED
 from support import Database, Server
 
 MOST_JOBS = 4
-
-# Calls at READ COMMITTED. Each higher level and each other table adds a share of these.
-HISTORY_CALLS = {"single calls": 120_000, "batches": 8_000, "large batches": 500,
-                 "mostly unchanged batches": 500, "calls and plain writes": 20_000,
-                 "saves": 60_000, "saves and plain writes": 12_000}
-# Without an index, a plain insert would make duplicates.
-WITHOUT_PLAIN_WRITES = {name: calls for name, calls in HISTORY_CALLS.items() if "plain" not in name}
-UPSERT_HISTORY_CALLS = {"counts": 220_000, "edits": 160_000, "single calls": 110_000,
-                        "batches": 10_000, "large batches": 400, "calls and plain writes": 20_000}
-
-# Tables for each kind of batch.
-TANGLED = {batch_cases.TINY: 200, batch_cases.SMALL: 200, batch_cases.LONG: 1, batch_cases.WIDE: 1}
-TANGLED_UPSERTS = {batch_cases.through_upsert(profile): count for profile, count in TANGLED.items()}
+PORTABLE = "Plain SQL: "
+NAMES = [*SEEDED, *(PORTABLE + name for name in PORTABLE_SHARES), *SIZES]
 
 
-class Figures(NamedTuple):
-    text: str
-    checked_calls: int = 0  # whose results were held against a model, single calls or a history
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checks", nargs="*", default=[""], help="the starts of their names")
+    parser.add_argument("--next", action="store_true",
+                        help="finish the seed that was cut short on this code, or take a new one")
+    parser.add_argument("--child", help=argparse.SUPPRESS)
+    return parser.parse_args()
 
 
-def listed(outcomes: Counter, *names: str) -> str:
-    return ", ".join(f"{outcomes[name]:,} {name}" for name in names)
-
-
-def kilobytes(size: int) -> str:
-    return f"{size / 1024:+,.0f} kB"
-
-
-def model(make: single_calls.Steps, database: Database) -> Figures:
-    tables = scaled(300)
-    single_calls.check(database.connect(), tables, make)
-    return Figures(f"{tables:,} tables", tables * steps.CALLS_PER_TABLE)
-
-
-def batch_equality(tables: dict[batches.Cases, int], database: Database) -> Figures:
-    connection = database.connect()
-    outcomes = sum((batches.check(connection, scaled(count), profile)
-                    for profile, count in tables.items()), Counter())
-    return Figures(listed(outcomes, "set-based", "rows", "rejected"), outcomes["batches"])
-
-
-def batches_on_lively_tables(database: Database) -> Figures:
-    connection = database.connect()
-    outcomes = sum((batches.check(connection, scaled(4), Lively(behaviour, behaviours.ALL, upsert))
-                    for behaviour in behaviours.ALL for upsert in (False, True)), Counter())
-    effects = [outcomes[behaviour.name] for behaviour in behaviours.ALL]
-    return Figures(f"{listed(outcomes, 'set-based')}; {len(effects)} behaviours,"
-                   f" each with {min(effects):,} effects or more", outcomes["batches"])
-
-
-def interrupted_batches(database: Database) -> Figures:
-    layouts = tripwires.LAYOUTS + tripwires.UPSERT_LAYOUTS
-    outcomes = interruptions.check(database, layouts, scaled(1), all_faults=True)
-    outcomes += interruptions.check(database, tripwires.LONG_LAYOUTS, scaled(0.3), all_faults=False)
-    return Figures(listed(outcomes, "steps", "overcome", "rejected", "failed"),
-                   outcomes["overcome"] + outcomes["rejected"] + outcomes["failed"])
-
-
-def histories(mixes: dict[str, history.Mix], calls: dict[str, int],
-              settings: list[tuple[float, shapes.Shape, str]], database: Database) -> Figures:
-    """Each setting is a share of the calls, a shape and an isolation level."""
-    outcomes = sum((history.check(database.connect, mixes[name], scaled(count * share), *where)
-                    for share, *where in settings for name, count in calls.items()), Counter())
-    return Figures(listed(outcomes, "plain statements", "23U01", "40001", "40P01"),
-                   outcomes["calls"])
-
-
-def change_streams(database: Database) -> Figures:
-    outcomes = streams.check(database, scaled(50), events=3000)
-    return Figures(f"{outcomes.total():,} deliveries; {listed(outcomes, 'stale', 'deleted')}")
-
-
-def overlapping_batches(database: Database) -> Figures:
-    outcomes = loads.check(database, [ledger.batch] * 8, scaled(500), deadlock_timeout="1s")
-    return Figures(listed(outcomes, "committed"))
-
-
-def large_batches(database: Database) -> Figures:
-    outcomes = loads.check(database, [ledger.batch] * 8, scaled(100), slugs_per_key=2,
-                           batch_size=100)
-    return Figures(listed(outcomes, "committed"))
-
-
-def batches_and_others(database: Database) -> Figures:
-    outcomes = loads.check(database, loads.MIXED, scaled(400), slugs_per_key=2, allowed={"40P01"})
-    return Figures(listed(outcomes, "committed", "40P01"))
-
-
-def faults_under_load(_: Database) -> Figures:
-    return Figures(listed(faults.check(scaled(5)), "committed", "cancels", "statement timeouts",
-                          "lock timeouts", "lost connections", "crashes"))
-
-
-def schema_changes(database: Database) -> Figures:
-    return Figures(listed(ddl.check(database, scaled(150)), "changes", "calls", "clean failures"))
-
-
-def memory_over_calls(turn: str, database: Database) -> Figures:
-    calls = capped(500_000)
-    growth = memory.growth_over_calls(database.connect(), calls, turn)
-    return Figures(f"{kilobytes(growth)} in {calls:,} calls")
-
-
-def memory_over_failures(database: Database) -> Figures:
-    calls = capped(100_000)
-    growth = memory.growth_over_failures(database.connect(), calls,
-                                         memory.FAILING | memory.FAILING_UPSERTS)
-    return Figures(f"{kilobytes(growth)} in {calls:,} calls")
-
-
-def memory_in_one_transaction(turn: str, database: Database) -> Figures:
-    calls = capped(50_000)
-    growth, locks = memory.growth_in_one_transaction(database.connect(), calls, turn)
-    return Figures(f"{kilobytes(growth)} in {calls:,} calls; {locks} locks throughout")
-
-
-def memory_over_a_table(database: Database) -> Figures:
-    rows = capped(1_000_000)
-    peak = memory.peak_over_a_table(database.connect(), rows)
-    return Figures(f"at most {peak / 1024 ** 2:.0f} MB for {rows:,} rows")
-
-
-def plan_cache(database: Database) -> Figures:
-    field_sets = capped(10_000)
-    size = memory.memory_after_field_sets(database.connect(), field_sets)
-    return Figures(f"{size / 1024 ** 2:.0f} MB in all after {field_sets:,} field sets")
-
-
-def random_arguments(kind: type[arguments.Arguments], database: Database) -> Figures:
-    outcomes = arguments.check(database.connect(), scaled(40_000), kind)
-    return Figures(f"{outcomes.total():,} calls, {outcomes['succeeded']:,} succeeded,"
-                   f" {len(outcomes) - 1} different SQLSTATEs")
-
-
-def large_document(database: Database) -> Figures:
-    documents.check(database.connect(), capped(100))
-    return Figures(f"{capped(100)} MB inserted, compared and merged")
-
-
-def sync_model(database: Database) -> Figures:
-    outcomes = sync_states.check(database.connect(), scaled(1000))
-    return Figures(listed(outcomes, "cases", "modelled", "predicted"), outcomes["cases"])
-
-
-def syncs_with_other_writers(database: Database) -> Figures:
-    connection = database.connect()
-    outcomes = sum((sync_states.check(connection, scaled(15), kind)
-                    for kind in sync_tables.WITH_OTHER_WRITERS), Counter())
-    ends = Counter(name.rpartition(": ")[2] for name in outcomes.elements() if ": " in name)
-    return Figures(listed(ends, "succeeded", "23503", "27000"), outcomes["cases"])
-
-
-def sync_load(load: Callable, turns: int, names: list[str], database: Database) -> Figures:
-    return Figures(listed(load(database, scaled(turns), within=False)
-                          + load(database, scaled(turns), within=True), *names))
-
-
-def large_sync(job: sync_sizes.Job, database: Database) -> Figures:
-    size = capped(50_000) * 2
-    small, large = (sync_sizes.check(database, job, rows) for rows in (size, 10 * size))
-    return Figures(f"{10 * size:,} rows in {large.growth / 1024 ** 2:.0f} MB,"
-                   f" and {large.seconds / small.seconds:.1f} times the time of {size:,}")
-
-
-def cancelled_sync(database: Database) -> Figures:
-    size = capped(1_000_000)
-    delay = sync_sizes.cancel_delay(database, sync_sizes.JOBS["one chain"], size, steps=8)
-    return Figures(f"{size:,} rows, stopped at 8 points within {delay * 1000:.0f} ms")
-
-
-USUAL = [(1, shapes.PLAIN, "read committed")]
-HIGHER_LEVELS = [(0.1, shapes.PLAIN, level) for level in history.ISOLATION_LEVELS[1:]]
-OTHER_TABLES = [(0.02, shape, "read committed") for shape in shapes.OTHERS.values()]
-released_histories = partial(histories, history.MIXES, HISTORY_CALLS)
-upsert_histories = partial(histories, counters.MIXES, UPSERT_HISTORY_CALLS)
-
-# The longest come first, so that the jobs end at about the same time.
-CHECKS: dict[str, Callable[[Database], Figures]] = {
-    "History, upsert": partial(upsert_histories, USUAL),
-    "History, other functions": partial(released_histories, USUAL),
-    "History, upsert, higher isolation": partial(upsert_histories, HIGHER_LEVELS),
-    "History, other functions, higher isolation": partial(released_histories, HIGHER_LEVELS),
-    "History, upsert, other tables": partial(upsert_histories, OTHER_TABLES),
-    "History, other functions, other tables":
-        partial(histories, history.MIXES, WITHOUT_PLAIN_WRITES, OTHER_TABLES),
-    "Model, upsert_row": partial(model, steps.upsert_row_steps),
-    "Model, upsert": partial(model, steps.upsert_steps),
-    "Batches, upsert_rows": partial(batch_equality, {puzzles.cases: 300} | TANGLED),
-    "Batches, upsert": partial(batch_equality, TANGLED_UPSERTS),
-    "Batches, tables that react": batches_on_lively_tables,
-    "Interrupted batches": interrupted_batches,
-    "Change streams": change_streams,
-    "Load, batches of 20": overlapping_batches,
-    "Load, batches of 100 that change keys": large_batches,
-    "Load, batches and other writers": batches_and_others,
-    "Faults": faults_under_load,
-    "Schema changes": schema_changes,
-    "Memory, successful calls": partial(memory_over_calls, memory.TURN),
-    "Memory, successful upserts": partial(memory_over_calls, memory.UPSERT_TURN),
-    "Memory, failing calls": memory_over_failures,
-    "Memory, one transaction": partial(memory_in_one_transaction, memory.TURN),
-    "Memory, upserts in one transaction": partial(memory_in_one_transaction, memory.UPSERT_TURN),
-    "Memory, a large table": memory_over_a_table,
-    "Memory, plan cache": plan_cache,
-    "Random arguments": partial(random_arguments, arguments.Arguments),
-    "Random arguments of upsert": partial(random_arguments, UpsertArguments),
-    "Random arguments of upsert_sync": partial(random_arguments, SyncArguments),
-    "Sync, model": sync_model,
-    "Sync, foreign keys and triggers that write": syncs_with_other_writers,
-    "Sync, racing syncs": partial(sync_load, sync_loads.racing_syncs, 1000, ["syncs"]),
-    "Sync, beside other writers": partial(sync_load, sync_loads.syncs_and_writers, 3000,
-                                          ["syncs", "other writes", "rows moved out", "40P01"]),
-    **{f"Sync, large, {name}": partial(large_sync, job) for name, job in sync_sizes.JOBS.items()},
-    "Sync, cancel": cancelled_sync,
-    "Large document": large_document}
-
-
-def run(name: str) -> tuple[Figures | None, float]:
+def run_here(name: str) -> None:
     """On a server of its own, where no other check's transaction keeps dead rows about."""
     with Server() as server, server.database() as database:
-        start = time.monotonic()
-        try:
-            figures = CHECKS[name](database)
-        except Exception:
-            print(f"{name} failed:\n{traceback.format_exc()}", file=sys.stderr, flush=True)
-            figures = None
-        return figures, time.monotonic() - start
+        print(json.dumps((SEEDED | SIZES)[name](database)))
 
 
-def main(prefixes: list[str]) -> None:
-    chosen = [name for name in CHECKS if name.startswith(tuple(prefixes or [""]))]
+def run_child(source: str, seed: int, name: str) -> tuple[Figures | None, float]:
+    """In a process of its own, since the seed, the scale and the edition are read on import."""
+    check, settings = name.removeprefix(PORTABLE), {"STRESS_SEED": str(seed)}
+    if check != name:
+        settings |= {"ARTICLE_UPSERT_EDITION": "portable",
+                     "STRESS_SCALE": str(SCALE * PORTABLE_SHARES[check])}
+    start = time.monotonic()
+    child = subprocess.run([sys.executable, __file__, "--child", check], env=os.environ | settings,
+                           capture_output=True, text=True)
+    figures = None if child.returncode else Figures(*json.loads(child.stdout))
+    if figures is None:
+        print(f"{name} failed:\n{child.stderr}", file=sys.stderr, flush=True)
+    # An interrupted check has neither passed nor failed.
+    if child.returncode >= 0:
+        totals.add(source, totals.Entry(name, seed, SCALE, figures is not None,
+                                        figures.checked_calls if figures else 0))
+    return figures, time.monotonic() - start
+
+
+def main(arguments: argparse.Namespace) -> None:
+    chosen = [name for name in NAMES if name.startswith(tuple(arguments.checks))]
     if not chosen:
-        sys.exit(f"No such check. There are: {'; '.join(CHECKS)}")
+        sys.exit(f"No such check. There are: {'; '.join(NAMES)}")
+    source, seed = totals.fingerprint(), SEED
+    if arguments.next:
+        seed, chosen = totals.next_run(totals.entries_of(source), SCALE, chosen, once=SIZES)
     with Database() as database:
         version = database.connect().info.parameter_status("server_version").split()[0]
 
     print("| Check | Checked calls | Passed with | Seconds |\n|---|--:|---|--:|", flush=True)
     start, total, failed = time.monotonic(), 0, []
-    with ProcessPoolExecutor(min(len(os.sched_getaffinity(0)), MOST_JOBS)) as pool:
-        for name, (figures, seconds) in zip(chosen, pool.map(run, chosen)):
+    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MOST_JOBS)) as pool:
+        outcomes = pool.map(partial(run_child, source, seed), chosen)
+        for name, (figures, seconds) in zip(chosen, outcomes):
             text, calls = figures or Figures("FAILED")
             print(f"| {name} | {f'{calls:,}' if calls else ''} | {text} | {seconds:.0f} |",
                   flush=True)
             total += calls
             failed += [name] * (figures is None)
     print(f"\n{total:,} checked calls in {time.monotonic() - start:.0f} s on PostgreSQL {version},"
-          f" STRESS_SEED={SEED}, STRESS_SCALE={SCALE:g}")
+          f" STRESS_SEED={seed}, STRESS_SCALE={SCALE:g}")
+    print(totals.summary(totals.entries_of(source)))
     if failed:
         sys.exit(f"Failed: {'; '.join(failed)}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    given = parse_arguments()
+    if given.child:
+        run_here(given.child)
+    else:
+        main(given)

@@ -54,6 +54,14 @@ SELECT count(*) FROM upsert_rows('articles', '[{"id": 1}, {"id": 2}]', '{id}'); 
 SELECT count(*) FROM locks WHERE locktype = 'advisory';  -- 0
 COMMIT;
 
+-- A batch that meets no trouble takes one subtransaction id.
+CREATE TABLE pairs (k int PRIMARY KEY);
+BEGIN;
+SELECT count(*)
+FROM generate_series(1, 40) n, upsert(NULL::pairs, ARRAY[ROW(n), ROW(-n)]::pairs[], '{k}');  -- 80
+SELECT count(DISTINCT xmin::text), min(age(xmin)) > -60 FROM pairs;  -- 40|t
+COMMIT;
+
 -- "unchanged" and "stale" lock the row and leave its version, singly and in a batch.
 UPDATE articles SET version = 5;
 SELECT string_agg(ctid::text, '' ORDER BY id) AS before FROM articles \gset

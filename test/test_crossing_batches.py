@@ -42,6 +42,44 @@ class CrossingBatchTest(DatabaseTest):
                       ([("up",)], [("down",)]))
 
 
+class BatchBesideSyncTest(DatabaseTest):
+    """A batch inserts and then updates, and a sync does it the other way round."""
+
+    def awaited_lock(self, pid):
+        query = "SELECT locktype FROM pg_locks WHERE pid = %s AND NOT granted"
+        wait_until(lambda: self.rows(query, [pid]))
+        return self.value(query, [pid])
+
+    def cross(self, batch, new):
+        """Returns the kind of lock for which the batch has waited."""
+        sync, gate = self.database.connect(), self.database.connect()
+        sync.execute(f"SET deadlock_timeout = '{PATIENCE}s'")
+        pids = sync.info.backend_pid, batch.info.backend_pid
+        rows = [json.dumps([{"k": k, "v": new} for k in keys]) for keys in ([1, 2, new], [1, new])]
+        with ThreadPoolExecutor() as pool, gate:
+            gate.execute("BEGIN; SELECT FROM t WHERE k = 2 FOR UPDATE")
+            calls = [pool.submit(sync.execute, "SELECT upsert_sync(NULL::t, %s::jsonb, '{k}')",
+                                 rows[:1])]
+            self.awaited_lock(pids[0])
+            calls.append(pool.submit(batch.execute, "SELECT upsert(NULL::t, %s::jsonb, '{k}')",
+                                     rows[1:]))
+            awaited = self.awaited_lock(pids[1])
+            gate.execute("ROLLBACK")
+            for call in calls:
+                call.result()
+        self.assertEqual(self.rows("TABLE t ORDER BY k"), [(1, new), (2, new), (new, new)])
+        return awaited
+
+    def test_after_one_deadlock_the_batches_of_a_session_wait_for_syncs(self):
+        self.connection.execute(
+            "CREATE TABLE t (k int PRIMARY KEY, v int); INSERT INTO t VALUES (1), (2)")
+        batch = self.database.connect()
+        batch.execute("SET deadlock_timeout = '50ms'")
+        self.assertEqual(self.cross(batch, 3), "transactionid")
+        batch.execute(f"SET deadlock_timeout = '{PATIENCE}s'")
+        self.assertEqual(self.cross(batch, 4), "advisory")
+
+
 class WriteOrderTest(DatabaseTest):
     """Batches wait for each other in one order only if they all sort alike, whatever their rows."""
 

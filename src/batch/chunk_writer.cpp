@@ -36,7 +36,8 @@ void ChunkWriter::write(std::span<const BatchRow> rows) {
         // The last row has no later step to share a run with.
         bool is_isolated = state_ == State::isolating_row || rows.size() == 1;
         rows = rows.subspan(in_context(scratch_, [&] {
-            return is_isolated ? write_isolated(rows.front()) : write_run(rows);
+            return is_isolated ? write_isolated(rows.front())
+                               : write_run(rows, [](const ErrorData& /*unused*/) { return false; });
         }));
         MemoryContextReset(scratch_);
         batch_.tally.report_counts();
@@ -44,13 +45,29 @@ void ChunkWriter::write(std::span<const BatchRow> rows) {
     state_ = State::running;
 }
 
-size_t ChunkWriter::write_run(std::span<const BatchRow> rows) {
+bool ChunkWriter::try_as_one_run(std::span<const BatchRow> rows, ErrorTest is_expected) {
+    Assert(state_ == State::running && rows.size() > 1);
+    state_ = State::running_once;
+    size_t settled = in_context(scratch_, [&] { return write_run(rows, is_expected); });
+    MemoryContextReset(scratch_);
+    batch_.tally.report_counts();
+    Assert(settled == 0 || settled == rows.size());
+    return settled > 0;
+}
+
+size_t ChunkWriter::write_run(std::span<const BatchRow> rows, ErrorTest is_expected) {
     Pace pace_at_start = pace_;
     Run run = {.decisions = {}, .set = std::exchange(retried_set_, {})};
     bool is_complete = false;
-    ErrorData* error =
-        try_in_subtransaction([&] { return is_complete = take_steps(run, rows); },
-                              [&](const ErrorData& raised) { return can_recover(run, raised); });
+    auto take = [&] {
+        // One reject too many is about to fail the call.
+        return is_complete = take_steps(run, rows) && (state_ != State::running_once ||
+                                                       run.decisions.size() == rows.size() ||
+                                                       !batch_.tally.allows_rejects(run.rejects));
+    };
+    ErrorData* error = try_in_subtransaction(take, [&](const ErrorData& raised) {
+        return can_recover(run, raised) || is_expected(raised);
+    });
     batch_.error_context.clear();
 
     if (error != nullptr || !is_complete) {

@@ -21,12 +21,19 @@ public:
 
     void write(std::span<const BatchRow> rows);
 
+    // Writes all the rows in one subtransaction, or else none and returns false. write() must then
+    // go on with them, unless "is_expected" has taken an error that would otherwise be thrown.
+    using ErrorTest = FunctionRef<bool(const ErrorData&)>;
+    bool try_as_one_run(std::span<const BatchRow> rows, ErrorTest is_expected);
+
 private:
     static constexpr size_t recent_rows = 256;
 
     enum class State : uint8 {
         // A run takes as many steps as it can.
         running,
+        // The run must take all rows, as nothing around it could roll a part of them back.
+        running_once,
         // A later step of a run has failed, and the next run takes the good steps before it.
         redoing_before_set,
         redoing_before_row,
@@ -50,7 +57,7 @@ private:
     };
 
     // These return how many of the first rows they have settled, which may be none.
-    size_t write_run(std::span<const BatchRow> rows);
+    size_t write_run(std::span<const BatchRow> rows, ErrorTest is_expected);
     size_t write_isolated(const BatchRow& chunk_row);
 
     // These return false if the run has to be rolled back.

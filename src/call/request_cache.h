@@ -17,8 +17,7 @@ struct RequestSpec {
 // What earlier calls have shown. It only decides what is tried first, never a result.
 struct RequestHistory {
     bool last_was_insert = false;
-    bool order_mattered = false;   // it did so in the last batch; see query_watch.h
-    TimestampTz last_deadlock = 0; // a batch was its victim
+    bool order_mattered = false; // it did so in the last batch; see query_watch.h
 };
 
 struct CachedRequest {

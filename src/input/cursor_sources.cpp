@@ -91,18 +91,20 @@ public:
     RelationRows(Oid relation, Names order_by) : oid_(relation), order_by_(order_by) {}
 
     void open() override {
-        relation_ = try_relation_open(oid_, AccessShareLock);
-        if (relation_ == nullptr)
+        Relation relation = try_relation_open(oid_, AccessShareLock);
+        if (relation == nullptr)
             ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
                     errmsg("relation with OID %u does not exist", oid_));
 
         constexpr std::array readable = {RELKIND_RELATION, RELKIND_PARTITIONED_TABLE, RELKIND_VIEW,
                                          RELKIND_MATVIEW, RELKIND_FOREIGN_TABLE};
-        if (std::count(readable.begin(), readable.end(), relation_->rd_rel->relkind) == 0)
+        if (std::count(readable.begin(), readable.end(), relation->rd_rel->relkind) == 0)
             ereport(
                 ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-                errmsg("source \"%s\" is not a table or view", RelationGetRelationName(relation_)));
-        open_cursor(query());
+                errmsg("source \"%s\" is not a table or view", RelationGetRelationName(relation)));
+        open_cursor(query(relation));
+        // The cursor keeps open what it reads, and it may outlast the current subtransaction.
+        relation_close(relation, NoLock);
     }
 
     RawRow keep(const RawRow& row) const override {
@@ -113,21 +115,16 @@ public:
     TupleDesc row_type() const override { return type_; }
     const char* label() const override { return "the source"; }
 
-    void close() override {
-        CursorSource::close();
-        relation_close(relation_, NoLock);
-    }
-
 private:
     // SELECT s.* FROM public.staging AS s ORDER BY s.line
-    const char* query() const {
+    const char* query(Relation relation) const {
         StringInfo query = makeStringInfo();
         appendStringInfo(query, "SELECT s.* FROM %s AS s", qualified_name(oid_));
         for (const char* separator = " ORDER BY"; const char* name : order_by_) {
-            if (SPI_fnumber(RelationGetDescr(relation_), name) <= 0)
+            if (SPI_fnumber(RelationGetDescr(relation), name) <= 0)
                 ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
                         errmsg("column \"%s\" of source \"%s\" does not exist", name,
-                               RelationGetRelationName(relation_)),
+                               RelationGetRelationName(relation)),
                         errhint("order_by takes the name of one column, without quotes or a "
                                 "direction."));
             appendStringInfo(query, "%s s.%s", std::exchange(separator, ","),
@@ -138,7 +135,6 @@ private:
 
     Oid oid_;
     Names order_by_;
-    Relation relation_ = nullptr;
 };
 
 } // namespace

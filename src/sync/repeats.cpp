@@ -66,6 +66,11 @@ bool Repeats::take(uint32 hash, const Fetched& row) {
     return true;
 }
 
+void Repeats::finish() {
+    if (!slots_.empty())
+        pfree(std::exchange(slots_, {}).data());
+}
+
 void Repeats::for_each(PairHandler visit) {
     if (versions_.empty())
         return;

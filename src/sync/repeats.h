@@ -19,6 +19,9 @@ public:
     // Returns whether an input repeats the row, whose leading key has this hash.
     bool take(uint32 hash, const Fetched& row);
 
+    // Frees what take() needs.
+    void finish();
+
     bool has(int64 position) const {
         return !versions_.empty() && ItemPointerIsValid(&versions_[position - 1].ctid);
     }

@@ -38,7 +38,7 @@ private:
     SyncState& sync_;
     Feed& feed_;
     ResultPacker pack_;
-    Spool results_{memory_budget(16)}; // they are read in another order than they are written
+    Spool results_{memory_budget(8)}; // they are read in another order than they are written
     GrowingArray<Spool::ByteOffset> offsets_;                        // by line
     std::span<bool> is_set_aside_ = make_array(feed_.size(), false); // by position
     MemoryContext packing_ = make_context("article_upsert result");

@@ -29,6 +29,7 @@ StoredRows::StoredRows(SyncState& sync, Feed& feed, Snapshot snapshot, bool drop
             has_useful_indexes() && !is_feed_most_of_table() ? search() : scan_scope();
     };
     in_one_snapshot(read, snapshot);
+    repeats_.finish();
 }
 
 // Whether indexes lead to all the rows that matter, so that the rest of the scope need not be read.

@@ -11,6 +11,7 @@
 #include "write/failure.h"
 #include "sync/result_check.h"
 #include "write/relations.h"
+#include "write/call_locks.h"
 
 namespace article_upsert {
 namespace {
@@ -27,7 +28,9 @@ public:
                 [&] { return attempt(); },
                 [&](const ErrorData& raised) { return allows_new_attempt(raised); });
             if (error == nullptr && stage_ == Stage::done)
-                return;
+                return locks_.release();
+            if (error != nullptr && classify_failure(sync_.call, *error) == Failure::deadlock)
+                locks_.note_deadlock();
             sync_.error_context.clear();
             mode_ = Mode::careful;
         }
@@ -50,8 +53,8 @@ private:
         Assert(stage_ != Stage::done);
         stage_ = Stage::waiting;
         // The lock on a parent is the turn of its children.
-        if (!sync_.options.dry_run && sync_.call.scopes == nullptr)
-            wait_for_turn(sync_, feed_);
+        if (!sync_.options.dry_run && sync_.call.scopes == nullptr && wait_for_turn(sync_, feed_))
+            locks_.enter();
         do {
             if (++plans_ > limits::lost_races)
                 report_starvation(sync_.call);
@@ -126,6 +129,7 @@ private:
     Stage stage_ = Stage::waiting;
     int plans_ = 0;
     DeadlockRetries deadlocks_{sync_.call};
+    CallLocks locks_{sync_.call, transaction_has_written(), CallLocks::Order::sync};
     std::optional<RowVersion> last_missed_; // the row that the last plan could not lock
     RaceHistory races_;
 };

@@ -57,11 +57,11 @@ bool may_write(Oid table) {
 
 } // namespace
 
-void wait_for_turn(SyncState& sync, Feed& feed) {
+bool wait_for_turn(SyncState& sync, Feed& feed) {
     // A role that can only read leaves no mixture, and must not be able to hold others up.
     Oid table = sync.table.oid;
     if (!may_write(table))
-        return;
+        return false;
 
     Slots slots = needed_slots(sync, feed);
     bool is_whole = (sync.keys.scope == no_key && sync.keys.within == no_key) ||
@@ -78,6 +78,7 @@ void wait_for_turn(SyncState& sync, Feed& feed) {
     if (!is_whole)
         for (int slot : slots)
             acquire(ancestors != NIL ? llast_oid(ancestors) : table, slot, ExclusiveLock);
+    return true;
 }
 
 } // namespace article_upsert

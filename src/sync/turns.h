@@ -8,6 +8,7 @@
 
 namespace article_upsert {
 
-void wait_for_turn(SyncState& sync, Feed& feed);
+// Returns false for a role that cannot write, which takes no turn.
+bool wait_for_turn(SyncState& sync, Feed& feed);
 
 } // namespace article_upsert

@@ -58,16 +58,14 @@ public:
         if (locks_first && !lock_matches(is_contended))
             return {};
 
-        // Nobody else can have changed a row that we have locked.
-        history_.met_meddling_trigger = locks_first;
-        if (!update())
+        if (!update()) {
+            // Nobody else can have changed a row that we have locked.
+            history_.met_meddling_trigger = locks_first;
             return {};
-        history_.met_meddling_trigger = true;
-        if (!is_stored_as_planned() || !write_children() ||
-            !write(Write::delete_row, with_write(Write::delete_row)))
-            return {};
-        history_.met_meddling_trigger = false;
-        return members_;
+        }
+        history_.met_meddling_trigger = !is_stored_as_planned() || !write_children() ||
+                                        !write(Write::delete_row, with_write(Write::delete_row));
+        return history_.met_meddling_trigger ? std::span<const SetMember>() : members_;
     }
 
 private:

@@ -80,7 +80,11 @@ CREATE TYPE @schema@.upsert__request AS (
   drops_unknown boolean,
   has_one_layout boolean,     -- All inputs are objects with the same fields.
   completes_rows boolean,     -- A decision also computes defaults and generated columns.
-  relations jsonb);           -- the options "lookup" and "children", resolved
+  relations jsonb,            -- the links of the options "lookup" and "children"
+  typed_lists text[],         -- the lists that came as records
+  is_child boolean,           -- It is the sync of one parent's list.
+  is_probe boolean,           -- It is a dry run that only asks whether anything differs.
+  tentative text[]);          -- In a dry run, a NULL here stands for a row that is still to be made.
 
 -- Inputs as objects from columns to values. The member "" marks a delete.
 CREATE TYPE @schema@.upsert__inputs AS (
@@ -95,7 +99,7 @@ CREATE TYPE @schema@.upsert__place AS (relation oid, tid tid);
 CREATE TYPE @schema@.upsert__step AS (
   ord int,
   action text,
-  kind text,                  -- of statement: insert, update, delete or NULL
+  kind text,                  -- of statement: insert, update, delete, children or NULL
   written text[],
   relation oid,
   tid tid,

@@ -11,28 +11,31 @@ DECLARE
   schema constant text := coalesce(error->>'schema', '');
   relation constant text := coalesce(error->>'table', '');
   attribute constant text := coalesce(error->>'column', '');
+  -- No other field is free to carry the path of a child's error to its parent.
+  path constant text := coalesce(error->>'path', '');
   rule constant text := coalesce(error->>'constraint', '');
 BEGIN
   -- RAISE takes no NULL, and would print an empty detail or hint.
   IF detail IS NULL AND hint IS NULL THEN
     RAISE USING ERRCODE = code, MESSAGE = message,
-      SCHEMA = schema, TABLE = relation, COLUMN = attribute, CONSTRAINT = rule;
+      SCHEMA = schema, TABLE = relation, COLUMN = attribute, CONSTRAINT = rule, DATATYPE = path;
   ELSIF hint IS NULL THEN
     RAISE USING ERRCODE = code, MESSAGE = message, DETAIL = detail,
-      SCHEMA = schema, TABLE = relation, COLUMN = attribute, CONSTRAINT = rule;
+      SCHEMA = schema, TABLE = relation, COLUMN = attribute, CONSTRAINT = rule, DATATYPE = path;
   ELSIF detail IS NULL THEN
     RAISE USING ERRCODE = code, MESSAGE = message, HINT = hint,
-      SCHEMA = schema, TABLE = relation, COLUMN = attribute, CONSTRAINT = rule;
+      SCHEMA = schema, TABLE = relation, COLUMN = attribute, CONSTRAINT = rule, DATATYPE = path;
   END IF;
   RAISE USING ERRCODE = code, MESSAGE = message, DETAIL = detail, HINT = hint,
-    SCHEMA = schema, TABLE = relation, COLUMN = attribute, CONSTRAINT = rule;
+    SCHEMA = schema, TABLE = relation, COLUMN = attribute, CONSTRAINT = rule, DATATYPE = path;
 END $$;
 
 -- PL/pgSQL cannot add to an error's context, but that shows the text of a statement.
 CREATE FUNCTION @schema@.upsert__throw_for(ord bigint, error jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-  EXECUTE concat('/* input row ' || ord || ' */ ', 'SELECT @schema@.upsert__throw($1)') USING error;
+  EXECUTE concat('/* input row ' || ord || coalesce(', at ' || regexp_replace(error->>'path', '[^][\w.]', '?', 'g'), '')
+                 || ' */ ', 'SELECT @schema@.upsert__throw($1)') USING error;
 END $$;
 
 CREATE FUNCTION @schema@.upsert__error(code text, message text, detail text DEFAULT NULL,

@@ -65,6 +65,17 @@ RETURNS text[] STABLE
 RETURN ARRAY(SELECT name FROM unnest(request.columns)
              WHERE strpos(expression, ':varattno ' || number || ' ') > 0);
 
+-- Lists the functions that a stored expression calls, also through their default arguments.
+CREATE FUNCTION @schema@.upsert__functions_in(expression text) RETURNS TABLE (id oid, volatility "char") STABLE
+BEGIN ATOMIC
+  WITH RECURSIVE called (id, volatility, tree) AS (
+    SELECT NULL::oid, NULL::"char", expression COLLATE "C"
+    UNION
+    SELECT p.* FROM called, regexp_matches(tree, 'funcid (\d+)', 'g') AS found,
+      LATERAL (SELECT oid, provolatile, proargdefaults::text FROM pg_proc WHERE oid = found[1]::oid OFFSET 0) AS p)
+  SELECT id, volatility FROM called WHERE id IS NOT NULL;
+END;
+
 -- Describes a column's default, or what it is generated from. A volatile default has no SQL here,
 -- as only an insert may evaluate it.
 CREATE FUNCTION @schema@.upsert__default(request @schema@.upsert__request,
@@ -76,9 +87,8 @@ BEGIN
   FROM pg_attribute JOIN pg_type AS t ON t.oid = atttypid
     LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
   WHERE attrelid = request.relation AND attnum = col.number;
-  is_volatile := is_volatile OR EXISTS (
-    SELECT FROM regexp_matches(tree::text, 'funcid (\d+)', 'g') AS id
-    WHERE (SELECT provolatile FROM pg_proc WHERE oid = id[1]::oid) = 'v');
+  is_volatile := is_volatile OR tree IS NOT NULL AND EXISTS (
+    SELECT FROM @schema@.upsert__functions_in(tree::text) WHERE volatility = 'v');
   sql := CASE WHEN tree IS NULL OR is_volatile THEN 'NULL::' || col.base_sql
               ELSE format('(%s)::%s::%s',
                           @schema@.upsert__deparse(request.path, tree, request.relation),

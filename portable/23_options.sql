@@ -29,6 +29,11 @@ BEGIN
     RETURN CASE WHEN type <> 'boolean' THEN 'true or false' END;
   WHEN 'object' THEN
     RETURN CASE WHEN type <> 'object' THEN 'an object such as {"name": "value"}' END;
+  WHEN 'string' THEN
+    RETURN CASE WHEN type <> 'string' THEN 'a name' END;
+  WHEN 'fields' THEN
+    RETURN CASE WHEN type <> 'object' OR value @? 'strict $.* ? (@.type() != "string")'
+                THEN 'an object such as {"the column": "the field"}' END;
   WHEN 'members' THEN
     RETURN CASE WHEN type <> 'object' OR value = '{}' THEN 'an object that names a column' END;
   WHEN 'rules' THEN
@@ -117,6 +122,8 @@ BEGIN
   request.has_one_layout := false;
   request.completes_rows := request.is_dry_run;
   request.drops_unknown := false;
+  request.is_child := false;
+  request.is_probe := false;
   RETURN request;
 END $$;
 

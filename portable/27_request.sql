@@ -76,7 +76,7 @@ BEGIN
     PERFORM @schema@.upsert__check_formats(request);
   END IF;
   IF options ?| '{lookup,children}' THEN
-    request := @schema@.upsert__with_relations(request);
+    request := @schema@.upsert__with_relations(blank, request);
   END IF;
   request.drops_unknown := options @> '{"unknown_fields": "ignore"}'
     OR options @> '{"columns": {"*": "ignore"}}';

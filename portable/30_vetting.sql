@@ -39,7 +39,7 @@ BEGIN
                                  ELSE container.typelem END, NULL::int
       FROM jsonb_array_elements(CASE WHEN jsonb_typeof(value) = 'array' THEN value
                                      ELSE to_jsonb(ARRAY(SELECT unnest((value #>> '{}')::text[]))) END)
-        AS element;
+        AS e (element);
   ELSE
     RETURN QUERY
       SELECT attname::text COLLATE "default",

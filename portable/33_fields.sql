@@ -72,7 +72,7 @@ BEGIN
   FOR field, marks IN SELECT * FROM jsonb_each(option) LOOP
     value := @schema@.upsert__field(request, input, field);
     deletes := deletes AND value IS NOT NULL AND jsonb_typeof(value) NOT IN ('array', 'object')
-      AND EXISTS (SELECT FROM jsonb_array_elements(@schema@.upsert__listed(marks)) AS mark
+      AND EXISTS (SELECT FROM jsonb_array_elements(@schema@.upsert__listed(marks)) AS m (mark)
                   WHERE @schema@.upsert__marker_text(mark)
                         IS NOT DISTINCT FROM @schema@.upsert__marker_text(value));
   END LOOP;
@@ -164,7 +164,7 @@ BEGIN
   RETURN ROW(fields, sample, is_uniform);
 END $$;
 
-CREATE FUNCTION @schema@.upsert__read_inputs(request @schema@.upsert__request, inputs jsonb[],
+CREATE FUNCTION @schema@.upsert__read_inputs(blank anyarray, request @schema@.upsert__request, inputs jsonb[],
                                              originals jsonb[])
 RETURNS @schema@.upsert__inputs LANGUAGE plpgsql AS $$
 DECLARE
@@ -189,7 +189,7 @@ BEGIN
     FROM unnest(inputs, originals) AS i (input, original)));
   IF request.relations ? 'lookup' THEN
     result := @schema@.upsert__sampled(
-      @schema@.upsert__look_up(request, result.fields, coalesce(originals, inputs)));
+      @schema@.upsert__look_up(blank, request, result.fields, coalesce(originals, inputs), request.names));
   END IF;
   RETURN result;
 END $$;

@@ -98,6 +98,10 @@ BEGIN
         MESSAGE = format('two fields give a value for "%s"', coalesce(name, fields[n])),
         HINT = 'Leave one of them out, or rename it.';
     END IF;
+    IF request.options->'children' ? @schema@.upsert__renamed(request, fields[n])
+       AND (SELECT typtype IN ('c', 'p') FROM pg_type WHERE typarray = @schema@.upsert__base(types[n])) THEN
+      request.typed_lists := request.typed_lists || @schema@.upsert__renamed(request, fields[n]);
+    END IF;
     CONTINUE WHEN name IS NULL;
     given := given || name;
     CONTINUE WHEN request.options->'formats' ? name OR EXISTS (

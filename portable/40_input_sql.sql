@@ -1,13 +1,13 @@
 -- Writes the part of a statement that converts and checks the inputs in $1. It makes the relation
--- "i", with "ord", "deletes", and for the column with number 3 its value "c3" and whether the input
--- gives it, "g3". Where "inputs" has no sample, $1 holds whole rows of the table instead.
+-- "i", with "ord", "deletes", and for the column with number 3 its value "c3".
+-- Where "inputs" has no sample, $1 holds whole rows of the table instead.
 
 CREATE FUNCTION @schema@.upsert__given_sql(request @schema@.upsert__request,
                                            inputs @schema@.upsert__inputs, col @schema@.upsert__column)
 RETURNS text IMMUTABLE
 RETURN CASE WHEN inputs.sample IS NULL OR request.scope ? col.name THEN 'true'
             WHEN NOT inputs.sample ? col.name THEN 'false'
-            WHEN inputs.is_uniform THEN 'true' ELSE 'i.g' || col.number::text END;
+            WHEN inputs.is_uniform THEN 'true' ELSE 'pg_catalog.jsonb_exists(i.e, ' || quote_literal(col.name) || ')' END;
 
 CREATE FUNCTION @schema@.upsert__value_sql(request @schema@.upsert__request,
                                            inputs @schema@.upsert__inputs, col @schema@.upsert__column)
@@ -40,7 +40,8 @@ BEGIN
   FOREACH col IN ARRAY request.columns LOOP
     CONTINUE WHEN NOT request.scope ? col.name;
     value := CASE WHEN of_input THEN 'i.c' || col.number ELSE format('t.%I', col.name) END;
-    tests := tests || CASE WHEN request.scope->col.name = 'null' THEN @schema@.upsert__is_null_sql(value)
+    tests := tests || CASE WHEN col.name = ANY (request.tentative) AND request.is_child THEN of_input::text
+                           WHEN request.scope->col.name = 'null' THEN @schema@.upsert__is_null_sql(value)
                            ELSE @schema@.upsert__equals_sql(col, value,
                                                             @schema@.upsert__scope_value_sql(col)) END;
   END LOOP;
@@ -119,6 +120,7 @@ BEGIN
   ELSIF inputs.sample ? '' THEN
     list := list || ', pg_catalog.jsonb_exists(e, '''') AS deletes';
   END IF;
+  list := list || CASE WHEN inputs.is_uniform THEN '' ELSE ', e' END;
   FOREACH col IN ARRAY request.columns LOOP
     IF inputs.sample ? col.name THEN
       given := CASE WHEN inputs.is_uniform THEN 'true'
@@ -133,7 +135,6 @@ BEGIN
         value := format('CASE WHEN %s THEN %s ELSE %s END', given, value,
                         CASE WHEN request.scope ? col.name THEN @schema@.upsert__scope_value_sql(col)
                              ELSE 'NULL' END);
-        list := format('%s, %s AS g%s', list, given, col.number);
       END IF;
     ELSIF request.scope ? col.name THEN
       value := @schema@.upsert__scope_value_sql(col);

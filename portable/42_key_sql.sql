@@ -136,7 +136,8 @@ BEGIN
   RETURN searches;
 END $$;
 
--- Says whether an input gives no key, and so asks the table to draw one.
+-- Says whether an input is a new row although it has no key: it asks the table to draw one, or in a
+-- dry run its key is still to be made.
 CREATE FUNCTION @schema@.upsert__is_keyless_sql(request @schema@.upsert__request,
                                                 inputs @schema@.upsert__inputs,
                                                 searches @schema@.upsert__search[]) RETURNS text
@@ -146,20 +147,29 @@ DECLARE
   col @schema@.upsert__column;
   fresh text[] := '{}';
   tests text[];
+  awaited text[];
+  is_null text;
 BEGIN
   FOREACH search IN ARRAY searches LOOP
     fresh := fresh || search.fresh_sql;
   END LOOP;
   tests := ARRAY[@schema@.upsert__any_sql(fresh)];
-  IF tests = '{false}' THEN
+  IF tests = '{false}' AND request.tentative IS NULL THEN
     RETURN 'false';
   END IF;
   FOREACH col IN ARRAY request.columns LOOP
-    CONTINUE WHEN col.name <> ALL (request.key_sources) OR request.scope ? col.name
-      OR col.name = ANY (request.within);
-    tests := tests || @schema@.upsert__is_null_sql(@schema@.upsert__value_sql(request, inputs, col));
+    CONTINUE WHEN col.name <> ALL (request.key_sources);
+    is_null := @schema@.upsert__is_null_sql(@schema@.upsert__value_sql(request, inputs, col));
+    IF col.name = ANY (request.tentative) THEN
+      awaited := awaited || format('%s AND %s', @schema@.upsert__given_sql(request, inputs, col), is_null);
+    END IF;
+    CONTINUE WHEN request.scope ? col.name OR col.name = ANY (request.within);
+    tests := tests || is_null;
   END LOOP;
-  RETURN @schema@.upsert__all_sql(tests);
+  IF request.is_sync AND NOT request.options @> '{"keyless": "insert"}' THEN
+    tests := '{false}';
+  END IF;
+  RETURN @schema@.upsert__any_sql(awaited || @schema@.upsert__all_sql(tests));
 END $$;
 
 CREATE FUNCTION @schema@.upsert__unfindable(schema text, name text) RETURNS text

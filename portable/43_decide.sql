@@ -13,10 +13,10 @@ BEGIN
     col := request.columns[n];
     CONTINUE WHEN col.is_generated;
     preset := @schema@.upsert__default(request, col);
-    drawn[n] := CASE WHEN preset.is_volatile THEN format('inserting AND NOT w%s', col.number) END;
+    drawn[n] := CASE WHEN preset.is_volatile THEN format('inserting AND NOT w[%s]', n) END;
     IF preset.tree IS NOT NULL AND NOT preset.is_volatile THEN
-      finals[n] := format('CASE WHEN inserting AND NOT w%s THEN (%s)::%s ELSE %s END',
-                          col.number, preset.sql, col.type_sql, finals[n]);
+      finals[n] := format('CASE WHEN inserting AND NOT w[%s] THEN (%s)::%s ELSE %s END',
+                          n, preset.sql, col.type_sql, finals[n]);
     END IF;
   END LOOP;
   FOR n IN 1..cardinality(finals) LOOP
@@ -105,7 +105,8 @@ DECLARE
   given text;
   value text;
   computed text := '';
-  flags text := '';
+  -- A statement has room for only one value for each column of a wide table, so these are an array.
+  flags text[] := '{}';
   flag text;
   writes jsonb := '{}';
   changes text[] := ARRAY[CASE WHEN is_forced THEN 'updating' ELSE 'false' END];
@@ -118,23 +119,23 @@ BEGIN
     IF given = 'false' AND col.rule NOT IN ('touch', 'revision')
        AND col.name IS DISTINCT FROM request.soft_delete THEN
       finals := finals || @schema@.upsert__stored_sql(col);
-      flags := flags || CASE WHEN request.completes_rows THEN ', false AS w' || col.number ELSE '' END;
+      flags := flags || 'false'::text;
       CONTINUE;
     END IF;
 
     value := @schema@.upsert__value_sql(request, inputs, col);
-    flag := 'w' || col.number;
+    flag := format('w[%s]', cardinality(flags) + 1);
     IF col.rule IN ('touch', 'revision') THEN
       -- These follow the other columns, so the last layer computes them.
       value := format('CASE WHEN inserting THEN %s ELSE %s END', @schema@.upsert__on_insert_sql(request, col, value),
                       @schema@.upsert__on_update_sql(request, col, value));
-      flags := flags || ', true AS ' || flag;
+      flags := flags || 'true'::text;
       flag := 'is_written';
     ELSIF col.name = request.soft_delete THEN
       flags := flags || format(
-        ', CASE WHEN inserting THEN %s OR %s WHEN updating AND %1$s THEN %3$s WHEN updating THEN %4$s'
-        ' ELSE marking AND NOT %4$s END AS %5$s',
-        given, deletes, @schema@.upsert__differs_sql(col, @schema@.upsert__stored_sql(col), value), is_marked, flag);
+        'CASE WHEN inserting THEN %s OR %s WHEN updating AND %1$s THEN %3$s WHEN updating THEN %4$s'
+        ' ELSE marking AND NOT %4$s END',
+        given, deletes, @schema@.upsert__differs_sql(col, @schema@.upsert__stored_sql(col), value), is_marked);
       value := format('CASE WHEN %s THEN %s WHEN %s THEN %s ELSE %s END', deletes,
                       @schema@.upsert__mark_sql(request, col), given, value,
                       CASE col.category WHEN 'B' THEN 'false' ELSE 'NULL' END);
@@ -146,10 +147,10 @@ BEGIN
         value := 'v' || col.number;
       END IF;
       -- A marked row takes the version of a delete, or an event between two deletes would revive it.
-      flags := flags || format(', %s AND (inserting OR %s AND %s) AS %s', given,
+      flags := flags || format('%s AND (inserting OR %s AND %s)', given,
         CASE WHEN col.is_kept THEN 'false' WHEN col.name = ANY (request.version) THEN '(updating OR marking)'
              ELSE 'updating' END,
-        @schema@.upsert__differs_sql(col, @schema@.upsert__stored_sql(col), value), flag);
+        @schema@.upsert__differs_sql(col, @schema@.upsert__stored_sql(col), value));
     END IF;
     changes := changes || CASE WHEN flag = 'is_written' THEN 'false' ELSE flag END;
     writes := jsonb_set(writes, ARRAY[col.name], to_jsonb(flag));
@@ -181,10 +182,10 @@ BEGIN
             WHEN outcome IS NULL AND %1$s AND NOT marking THEN ''delete'' END,
        pg_catalog.array_remove(ARRAY[%3$sNULL], NULL), relation, tid, writer, %4$s)::@schema@.upsert__step,
        r, CASE WHEN is_written THEN ROW(%5$s)::%6$s END
-     FROM (SELECT *, inserting OR %7$s AS is_written FROM (SELECT *%8$s FROM (%9$s) AS i OFFSET 0) AS i) AS i %10$s',
+     FROM (SELECT *, inserting OR %7$s AS is_written FROM (SELECT *, ARRAY[%8$s] AS w FROM (%9$s) AS i OFFSET 0) AS i) AS i %10$s',
     deletes, is_marked, written,
     CASE WHEN is_placed THEN 'true' ELSE @schema@.upsert__is_sure_sql(request, inputs, searches, writes) END,
-    array_to_string(finals, ', '), request.table_sql, @schema@.upsert__any_sql(changes), flags, query,
+    array_to_string(finals, ', '), request.table_sql, @schema@.upsert__any_sql(changes), array_to_string(flags, ', '), query,
     -- Sets that write in the order of their keys wait for each other, and do not deadlock.
     CASE WHEN cardinality(inputs.fields) > 1 AND NOT is_placed
          THEN 'ORDER BY ' || (SELECT string_agg(order_sql, ', ') FROM unnest(searches)) END);

@@ -65,8 +65,8 @@ BEGIN
   END IF;
 
   -- A policy may allow a row to be inserted and not to be read.
-  inserted := CASE WHEN request.has_row_security AND request.options->'returning' = '[]'
-                        AND NOT request.options ? 'children' THEN 'NULL' ELSE 't.*' END || '::' || request.table_sql;
+  inserted := CASE WHEN request.has_row_security AND request.options->'returning' = '[]' AND NOT request.options ? 'children'
+                   THEN 'NULL' ELSE 't.*' END || '::' || request.table_sql;
   RETURN format(CASE WHEN is_single
     THEN 'INSERT INTO %1$s AS t %2$s SELECT %3$s FROM %4$s %5$s'
          ' RETURNING ($1[1]).ord, ($1[1]).action, %6$s, NULL::%1$s, NULL::pg_catalog.text[]'

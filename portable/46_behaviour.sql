@@ -47,7 +47,7 @@ BEGIN
     WHERE oid = ANY (cascades) AND conrelid = ANY (family);
   END IF;
 
-  result.is_quiet := NOT result.refers_to_itself AND NOT result.cascades_delete AND result.cascaded_columns = '{}'
+  result.is_quiet := NOT request.options ? 'children' AND NOT result.refers_to_itself AND NOT result.cascades_delete AND result.cascaded_columns = '{}'
     AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (written) AND NOT tgisinternal AND tgenabled <> 'D')
     AND NOT EXISTS (SELECT FROM pg_rewrite WHERE ev_class = ANY (written))
     AND NOT EXISTS (
@@ -63,8 +63,8 @@ BEGIN
         UNION ALL SELECT concat(conbin, typdefaultbin) FROM pg_type AS t LEFT JOIN pg_constraint ON contypid = t.oid
         WHERE typtype = 'd' AND EXISTS (SELECT FROM unnest(request.columns) WHERE type >= 16384)) AS e (tree)
       WHERE tree LIKE '%{SUBLINK%' OR EXISTS (
-        SELECT FROM regexp_matches(tree, 'funcid (\d+)', 'g') AS id
-          JOIN pg_proc AS p ON p.oid = id[1]::oid JOIN pg_language AS l ON l.oid = prolang
+        SELECT FROM @schema@.upsert__functions_in(tree)
+          JOIN pg_proc AS p ON p.oid = id JOIN pg_language AS l ON l.oid = prolang
         WHERE provolatile <> 'i' AND (lanname NOT IN ('c', 'internal') AND p.oid >= 16384 OR proname LIKE '%\_to\_xml%')));
   RETURN result;
 END $$;

@@ -75,7 +75,7 @@ DECLARE
   match record;
   matches jsonb := '[]';
 BEGIN
-  is_fault := @schema@.upsert__is_row_fault(code);
+  is_fault := @schema@.upsert__is_row_fault(code) OR error ? 'path';
   IF inputs.fields IS NULL THEN
     is_fault := is_fault OR code IN ('42701', '42703');
     RETURN;
@@ -150,7 +150,7 @@ DECLARE
   key constant @schema@.upsert__key := @schema@.upsert__violated(request.keys, error);
 BEGIN
   RETURN CASE
-    WHEN step.kind IS NULL OR step.kind = 'delete' OR error ? 'path' OR NOT EXISTS (
+    WHEN step.kind IS NULL OR step.kind = 'delete' OR NOT EXISTS (
       SELECT FROM pg_class WHERE oid = ANY (@schema@.upsert__tree(request.relation)) AND relname = error->>'table')
       THEN 1
     WHEN key.index IS NULL OR NOT step.written && key.reach THEN 2
@@ -198,7 +198,7 @@ DECLARE
   result record;
   news blank%TYPE;
   -- Where nothing else can leave a row out, the write itself shows whether the row has changed.
-  locks_first boolean := request.may_have_triggers OR request.has_row_security OR NOT waits;
+  locks_first boolean := request.may_have_triggers OR request.options ? 'children' OR request.has_row_security OR NOT waits;
   collisions int := 0;
   deadlocks_left int := CASE WHEN in_batch THEN 0 WHEN pg_current_xact_id_if_assigned() IS NULL THEN 20 ELSE 1 END;
   detail text;
@@ -212,7 +212,7 @@ BEGIN
     BEGIN
       inputs := NULL;
       step := NULL;
-      inputs := @schema@.upsert__read_inputs(request, ARRAY[input], CASE WHEN original IS NOT NULL THEN ARRAY[original] END);
+      inputs := @schema@.upsert__read_inputs(blank, request, ARRAY[input], CASE WHEN original IS NOT NULL THEN ARRAY[original] END);
       decision := @schema@.upsert__decide_one(blank, request, inputs);
       step := decision.step;
       IF step.tid IS NOT NULL AND (CASE WHEN step.kind IS NULL THEN request.locks_unchanged
@@ -224,7 +224,7 @@ BEGIN
 
       news := ARRAY[decision.new];
       IF request.relations ? 'children' THEN
-        result := @schema@.upsert__write_family(blank, request, inputs, coalesce(original, input), step, decision.old,
+        result := @schema@.upsert__write_family(request, inputs.fields[1], coalesce(original, input), step, decision.old,
                                                 decision.new);
         error := result.error;
         IF error IS NOT NULL THEN
@@ -244,7 +244,9 @@ BEGIN
         relation = TABLE_NAME, attribute = COLUMN_NAME, rule = CONSTRAINT_NAME;
       error := coalesce(error, @schema@.upsert__error(SQLSTATE, SQLERRM, detail, hint, schema, relation, attribute, rule));
       locks_first := true;
-      IF SQLSTATE IN ('23505', '23P01') AND @schema@.upsert__has_fixed_snapshot() THEN
+      IF error ? 'path' THEN
+        NULL;
+      ELSIF SQLSTATE IN ('23505', '23P01') AND @schema@.upsert__has_fixed_snapshot() THEN
         PERFORM @schema@.upsert__check_snapshot(request, step, news, error);
       ELSIF SQLSTATE IN ('23505', '23P01') THEN
         collisions := collisions + 1;

@@ -61,7 +61,8 @@ RETURNS TABLE (ord bigint, action text, new anyelement, old anyelement, changed 
 LANGUAGE plpgsql AS $$
 DECLARE
   max_size constant int := 16384;
-  in_sets constant boolean := cardinality(inputs) > 1 AND NOT request.options ? 'children';
+  in_sets constant boolean := cardinality(inputs) > 1
+    AND (request.relations IS NULL OR @schema@.upsert__may_look_ahead(request));
   behaviour constant @schema@.upsert__behaviour := CASE WHEN in_sets THEN @schema@.upsert__behaviour_of(request) END;
   rejects bigint := 0;
   start int := 1;
@@ -91,7 +92,7 @@ BEGIN
       BEGIN
         RETURN QUERY SELECT start - 1::bigint + s.ord, s.action, s.new, s.old, s.changed, NULL::jsonb
         FROM @schema@.upsert__set(blank, request, behaviour,
-                                  @schema@.upsert__read_inputs(request, some_inputs, some_originals), waits) AS s
+                                  @schema@.upsert__read_inputs(blank, request, some_inputs, some_originals), waits) AS s
         ORDER BY s.ord;
         start := stop + 1;
         size := least(size * 2, max_size);

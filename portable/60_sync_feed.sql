@@ -1,10 +1,9 @@
 -- Finds the inputs of a sync that cannot be read, and as much of their keys as can.
 
--- Refuses the inputs that no key would find again, unless option "keyless" makes them new rows.
+-- Says whether a key would find the input's row again, or it needs none.
 CREATE FUNCTION @schema@.upsert__has_key(request @schema@.upsert__request, ranks bigint[], is_keyless boolean)
 RETURNS boolean STABLE
-RETURN array_remove(ranks[:cardinality(request.keys)], NULL) <> '{}'
-  OR is_keyless AND request.options @> '{"keyless": "insert"}';
+RETURN array_remove(ranks[:cardinality(request.keys)], NULL) <> '{}' OR is_keyless;
 
 -- Returns the fields of a faulty input that say which row it means, and adds to its error the numbers
 -- of the keys that cannot be read.
@@ -17,6 +16,7 @@ DECLARE
     SELECT name FROM unnest(request.columns)
     WHERE (name = ANY (request.key_reach || request.within) OR request.scope ? name) AND NOT is_generated);
   name text;
+  read jsonb;
   unreadable text[] := '{}';
   left_out int[] := '{}';
   is_placed boolean := false;
@@ -30,9 +30,16 @@ BEGIN
       unreadable := unreadable || CASE WHEN SQLSTATE = '42701' THEN wanted ELSE ARRAY[name] END;
     END;
   END LOOP;
+  read := fields;
   IF request.relations ? 'lookup' THEN
-    SELECT s.fields, unreadable || s.unreadable INTO fields, unreadable
-    FROM @schema@.upsert__salvage_lookups(request, fields, coalesce(original, input), wanted) AS s;
+    FOREACH name IN ARRAY @schema@.upsert__among(wanted, @schema@.upsert__members(request.options->'lookup')) LOOP
+      BEGIN
+        fields := fields || jsonb_strip_nulls(jsonb_build_object(name, (@schema@.upsert__look_up(
+          blank, request, ARRAY[read], ARRAY[coalesce(original, input)], ARRAY[name]))[1]->name));
+      EXCEPTION WHEN data_exception OR integrity_constraint_violation OR duplicate_column OR raise_exception THEN
+        unreadable := unreadable || name;
+      END;
+    END LOOP;
   END IF;
   unreadable := unreadable || ARRAY(SELECT @schema@.upsert__unreadable(blank, request, fields, wanted));
   fields := fields - unreadable;
@@ -83,7 +90,7 @@ DECLARE
   rule text;
 BEGIN
   BEGIN
-    read := @schema@.upsert__read_inputs(request, inputs, originals);
+    read := @schema@.upsert__read_inputs(blank, request, inputs, originals);
     PERFORM @schema@.upsert__unfindable(request.schema, request.name)
     FROM @schema@.upsert__find(blank, request, read, true)
     WHERE NOT @schema@.upsert__has_key(request, ranks, is_keyless);

@@ -32,7 +32,7 @@ CREATE FUNCTION @schema@.upsert__wait_for_turn(blank anyarray, request @schema@.
                                                inputs @schema@.upsert__inputs) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-  root constant oid := coalesce(pg_partition_root(request.relation), request.relation);
+  root constant oid := @schema@.upsert__root(request.relation);
   whole constant bigint := @schema@.upsert__lock_key(root, 256);
   slots int[];
 BEGIN

@@ -71,6 +71,10 @@ BEGIN
   END LOOP;
 END $$;
 
+-- A dry run warns of a limit that is passed. In that of a list, it is the parent's error.
+CREATE FUNCTION @schema@.upsert__only_warns(request @schema@.upsert__request) RETURNS boolean IMMUTABLE
+RETURN request.is_dry_run AND NOT request.is_child;
+
 CREATE FUNCTION @schema@.upsert__check_deletes(request @schema@.upsert__request, inputs int, deletes bigint,
                                                rows_in_scope bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -87,7 +91,7 @@ DECLARE
     format('sync would delete %s of the %s rows in scope of table "%s"', deletes, rows_in_scope, request.name);
   hint constant text := 'Check that the input is whole. If it is, pass a larger "max_deletes", or -1 for no limit.';
 BEGIN
-  IF reason IS NOT NULL AND request.is_dry_run THEN
+  IF reason IS NOT NULL AND @schema@.upsert__only_warns(request) THEN
     RAISE WARNING SQLSTATE '23U04' USING MESSAGE = message, DETAIL = reason, HINT = hint;
   ELSIF reason IS NOT NULL THEN
     PERFORM @schema@.upsert__fail('23U04', message, reason, hint, request.schema, request.name);

@@ -92,7 +92,7 @@ END $$;
 -- Writes one step, or returns its error. That names an "obstacle" if a race may be the cause.
 CREATE FUNCTION @schema@.upsert__try_step(blank anyarray, request @schema@.upsert__request,
                                           behaviour @schema@.upsert__behaviour, is_locked boolean, has_deletes boolean,
-                                          fields jsonb, step @schema@.upsert__step, OUT action text,
+                                          fields jsonb, input jsonb, step @schema@.upsert__step, OUT action text,
                                           INOUT new anyelement, INOUT old anyelement, OUT changed text[], OUT error jsonb)
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -108,24 +108,38 @@ BEGIN
   -- The row that was in the way may have gone again before we looked, but hardly time after time.
   FOR attempt IN 1..8 LOOP
     BEGIN
-      result := @schema@.upsert__write_step(blank, request, behaviour, is_locked, fields, step, new, old);
+      error := NULL;
+      IF request.relations ? 'children' THEN
+        IF step.kind = 'children' THEN
+          step.action := 'unchanged';
+          step.kind := NULL;
+        END IF;
+        result := @schema@.upsert__write_family(
+          request, fields, input, CASE WHEN step.tid IS NULL THEN step ELSE @schema@.upsert__followed(request, step, old) END,
+          old, new);
+        error := result.error;
+        IF error IS NOT NULL THEN
+          PERFORM @schema@.upsert__throw(error || '{"code": "P0001"}');
+        END IF;
+      ELSE
+        result := @schema@.upsert__write_step(blank, request, behaviour, is_locked, fields, step, new, old);
+      END IF;
       action := result.action;
       new := result.new;
       old := result.old;
       changed := result.changed;
-      error := NULL;
       RETURN;
     EXCEPTION WHEN data_exception OR integrity_constraint_violation OR raise_exception THEN
       GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT, schema = SCHEMA_NAME,
         relation = TABLE_NAME, attribute = COLUMN_NAME, rule = CONSTRAINT_NAME;
-      error := @schema@.upsert__error(SQLSTATE, SQLERRM, detail, hint, schema, relation, attribute, rule);
+      error := coalesce(error, @schema@.upsert__error(SQLSTATE, SQLERRM, detail, hint, schema, relation, attribute, rule));
     END;
-    EXIT WHEN error->>'code' <> '23505';
+    EXIT WHEN error->>'code' <> '23505' OR error ? 'path';
     obstacle := @schema@.upsert__obstacle(blank, request, fields, step, error);
     EXIT WHEN obstacle IS NOT NULL OR @schema@.upsert__has_fixed_snapshot();
   END LOOP;
 
-  IF error->>'code' <> '23505' OR obstacle = 'own' THEN
+  IF error->>'code' <> '23505' OR error ? 'path' OR obstacle = 'own' THEN
     NULL;
   ELSIF obstacle IS NOT NULL THEN
     error := error || jsonb_build_object('obstacle', obstacle);
@@ -148,7 +162,7 @@ END $$;
 
 -- Makes the writes at these positions among the steps. It stops when more than "allowed" have failed.
 CREATE FUNCTION @schema@.upsert__write_steps(request @schema@.upsert__request, behaviour @schema@.upsert__behaviour,
-                                             is_locked boolean, has_deletes boolean, fields jsonb[],
+                                             is_locked boolean, has_deletes boolean, fields jsonb[], originals jsonb[],
                                              steps @schema@.upsert__step[], olds anyarray, news anyarray,
                                              positions int[], levels int[], allowed bigint)
 RETURNS TABLE (ord int, action text, new anyelement, old anyelement, changed text[], error jsonb)
@@ -164,9 +178,9 @@ DECLARE
   some_news olds%TYPE;
   p int;
   result record;
-  -- A plan knows nothing of exclusion constraints, or of values that triggers compute. So on such
-  -- tables a write that meets another row is tried again after the others.
-  may_postpone boolean := NOT behaviour.is_quiet;
+  -- A plan knows nothing of exclusion constraints, other tables, or values that triggers compute. So
+  -- with those, a write that meets another row is tried again after the others.
+  may_postpone boolean := NOT behaviour.is_quiet OR behaviour.is_referenced;
   postponed int[] := '{}';
   is_first_pass boolean := true;
 BEGIN
@@ -212,7 +226,7 @@ BEGIN
     ord := step.ord;
     -- A query would copy the whole arrays to take these elements.
     result := @schema@.upsert__try_step(blank, request, behaviour, is_locked, has_deletes,
-                                        coalesce(fields[ord], '{"": true}'), step, news[p], olds[p]);
+                                        coalesce(fields[ord], '{"": true}'), originals[ord], step, news[p], olds[p]);
     action := result.action;
     new := result.new;
     old := result.old;

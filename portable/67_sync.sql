@@ -3,7 +3,7 @@
 -- Writes a plan. Returns the results of the writes, and last a row without an action if the outcome has
 -- a flaw. "kept" are the places of the rows that inputs speak for.
 CREATE FUNCTION @schema@.upsert__carry_out(request @schema@.upsert__request, behaviour @schema@.upsert__behaviour,
-                                           is_locked boolean, fields jsonb[], steps @schema@.upsert__step[],
+                                           is_locked boolean, fields jsonb[], originals jsonb[], steps @schema@.upsert__step[],
                                            olds anyarray, news anyarray, kept @schema@.upsert__place[],
                                            positions int[], levels int[], allowed bigint)
 RETURNS TABLE (ord int, action text, new anyelement, old anyelement, changed text[], error jsonb)
@@ -12,7 +12,9 @@ DECLARE
   has_deletes constant boolean := (steps[positions[1]]).action = 'deleted';
   deleted numeric;
   result record;
-  spoken_for record;
+  own_keys constant text[] :=
+    @schema@.upsert__except(request.key_sources, @schema@.upsert__members(request.scope) || request.within);
+  others olds%TYPE;
   awaited record;
   unwritten int[] := '{}';
 BEGIN
@@ -20,16 +22,16 @@ BEGIN
     PERFORM @schema@.upsert__check_unwritten_rows(olds, request, steps);
   END IF;
   IF behaviour.is_quiet THEN
-    RETURN QUERY SELECT * FROM @schema@.upsert__write_steps(request, behaviour, is_locked, has_deletes, fields, steps,
+    RETURN QUERY SELECT * FROM @schema@.upsert__write_steps(request, behaviour, is_locked, has_deletes, fields, originals, steps,
                                                             olds, news, positions, levels, allowed);
     RETURN;
   END IF;
 
   deleted := @schema@.upsert__deleted_count(request);
-  SELECT array_agg(stored) AS rows INTO spoken_for FROM @schema@.upsert__rows_at(olds, request, ARRAY(
+  SELECT array_agg(stored) INTO others FROM @schema@.upsert__rows_at(olds, request, ARRAY(
     SELECT unnest(kept) EXCEPT SELECT ROW(relation, tid)::@schema@.upsert__place FROM unnest(steps)), false);
   FOR result IN
-    SELECT * FROM @schema@.upsert__write_steps(request, behaviour, is_locked, has_deletes, fields, steps, olds, news,
+    SELECT * FROM @schema@.upsert__write_steps(request, behaviour, is_locked, has_deletes, fields, originals, steps, olds, news,
                                                positions, levels, allowed)
   LOOP
     ord := result.ord;
@@ -41,6 +43,10 @@ BEGIN
     IF action NOT IN ('inserted', 'updated', 'deleted') THEN
       unwritten := unwritten || ord;
     END IF;
+    -- Only now is the key known that the table has drawn for an input without one.
+    IF action = 'inserted' AND new IS DISTINCT FROM NULL AND NOT fields[ord] ?| own_keys THEN
+      others := array_append(others, new);
+    END IF;
     allowed := allowed - (error IS NOT NULL)::int;
     RETURN NEXT;
   END LOOP;
@@ -48,10 +54,10 @@ BEGIN
     RETURN;
   END IF;
 
-  SELECT array_agg(planned) || spoken_for.rows AS rows, coalesce(array_agg(n), '{}') AS ords,
+  SELECT array_agg(planned) || others AS rows, coalesce(array_agg(n), '{}') AS ords,
          array_agg(is_faulty) AS is_faulty INTO awaited
   FROM (SELECT (step).ord AS n, (step).action = 'rejected' AS is_faulty,
-               CASE WHEN (step).kind IS NULL OR (step).ord = ANY (unwritten) THEN before ELSE after END AS planned
+               CASE WHEN coalesce((step).kind, 'children') = 'children' OR (step).ord = ANY (unwritten) THEN before ELSE after END AS planned
         FROM (SELECT unnest(steps) AS step, unnest(olds) AS before, unnest(news) AS after) AS s) AS s
   WHERE n <= cardinality(fields) AND planned IS DISTINCT FROM NULL;
   IF awaited.rows IS NOT NULL THEN
@@ -78,7 +84,7 @@ DECLARE
     WHERE error IS NOT NULL ORDER BY NOT error ? 'unreadable', n);
   n int;
 BEGIN
-  IF cardinality(rejects) > request.max_rejects AND NOT request.is_dry_run THEN
+  IF cardinality(rejects) > request.max_rejects AND NOT @schema@.upsert__only_warns(request) THEN
     n := rejects[request.max_rejects + 1];
     PERFORM @schema@.upsert__throw_for(CASE WHEN (steps[n]).ord <= size THEN (steps[n]).ord END, errors[n]);
   END IF;
@@ -95,7 +101,7 @@ END $$;
 
 -- Returns the results of the steps that write nothing, or in a dry run of all.
 CREATE FUNCTION @schema@.upsert__foreseen(request @schema@.upsert__request, steps @schema@.upsert__step[], olds anyarray,
-                                          news anyarray, errors jsonb[])
+                                          news anyarray, errors jsonb[], lists jsonb[])
 RETURNS TABLE (ord int, action text, new anyelement, old anyelement, changed text[], error jsonb)
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -105,45 +111,58 @@ BEGIN
            CASE WHEN (s).action = 'updated' THEN ARRAY(
              SELECT name FROM unnest(request.columns) AS c
              WHERE name = ANY ((s).written) AND rule <> 'touch'
-                OR (is_generated OR rule = 'touch') AND to_json(before)->>name IS DISTINCT FROM to_json(after)->>name) END, e
-    FROM (SELECT unnest(steps) AS s, unnest(olds) AS before, unnest(news) AS after, unnest(errors) AS e) AS p
+                OR (is_generated OR rule = 'touch') AND to_json(before)->>name IS DISTINCT FROM to_json(after)->>name)
+             || @schema@.upsert__names(l) END, e
+    FROM (SELECT unnest(steps) AS s, unnest(olds) AS before, unnest(news) AS after, unnest(errors) AS e,
+                 unnest(lists) AS l) AS p
     WHERE (s).kind IS NULL OR request.is_dry_run;
 END $$;
 
 -- Plans and writes once. The caller undoes that if the results hold too many errors, or doubtful ones.
 CREATE FUNCTION @schema@.upsert__attempt(blank anyarray, request @schema@.upsert__request,
                                          behaviour @schema@.upsert__behaviour, inputs @schema@.upsert__inputs,
-                                         faults jsonb[], is_careful boolean)
+                                         faults jsonb[], originals jsonb[], is_careful boolean)
 RETURNS TABLE (ord int, action text, new anyelement, old anyelement, changed text[], error jsonb)
 LANGUAGE plpgsql AS $$
 DECLARE
   plan record;
+  compared record;
+  lists jsonb[];
   schedule record;
   allowed bigint;
   locked @schema@.upsert__step[];
   missed @schema@.upsert__step[];
 BEGIN
-  IF NOT request.is_dry_run THEN
+  -- The lock on a parent's row is the turn of its children.
+  IF NOT request.is_dry_run AND NOT request.is_child THEN
     PERFORM @schema@.upsert__wait_for_turn(blank, request, inputs);
   END IF;
   -- The locks are kept from plan to plan, so even busy rows cannot hold the sync up for ever.
   FOR round IN 1..1000 LOOP
     plan := @schema@.upsert__plan(blank, request, inputs, faults,
                                   behaviour.is_quiet AND faults IS NULL AND @schema@.upsert__may_drop_equals(request, inputs),
-                                  CASE WHEN request.is_dry_run THEN 1e18 ELSE request.max_rejects END::bigint);
+                                  CASE WHEN @schema@.upsert__only_warns(request) THEN 1e18 ELSE request.max_rejects END::bigint);
+    IF request.relations ? 'children' THEN
+      compared := @schema@.upsert__compare_children(request, inputs.fields, originals, plan.steps, plan.olds, plan.news,
+                                                    plan.errors);
+      plan.steps := compared.steps;
+      plan.news := compared.news;
+      plan.errors := compared.errors;
+      lists := compared.lists;
+    END IF;
     allowed := @schema@.upsert__count_rejects(request, cardinality(inputs.fields), plan.steps, plan.errors, plan.deletes,
                                               plan.rows_in_scope);
     schedule := @schema@.upsert__schedule(request, behaviour.is_quiet, plan.steps, plan.news, plan.turns);
     locked := ARRAY(SELECT s FROM unnest(@schema@.upsert__picked(plan.steps, schedule.positions)) AS s
                     WHERE is_careful AND NOT request.is_dry_run AND s.tid IS NOT NULL);
     IF locked = '{}' OR cardinality(locked) = @schema@.upsert__lock(blank, request, locked, 'NO KEY UPDATE') THEN
-      RETURN QUERY SELECT * FROM @schema@.upsert__foreseen(request, plan.steps, plan.olds, plan.news, plan.errors);
+      RETURN QUERY SELECT * FROM @schema@.upsert__foreseen(request, plan.steps, plan.olds, plan.news, plan.errors, lists);
       IF request.is_dry_run AND allowed < 0 THEN
         RAISE WARNING 'sync of table "%" would fail for its rejected rows', request.name USING DETAIL =
           format('It would reject %s, and max_rejects is %s.', request.max_rejects - allowed, request.max_rejects);
       ELSIF NOT request.is_dry_run AND schedule.positions <> '{}' THEN
         RETURN QUERY SELECT * FROM @schema@.upsert__carry_out(
-          request, behaviour, is_careful, inputs.fields, plan.steps, plan.olds, plan.news, plan.kept, schedule.positions,
+          request, behaviour, is_careful, inputs.fields, originals, plan.steps, plan.olds, plan.news, plan.kept, schedule.positions,
           schedule.levels, allowed);
       END IF;
       RETURN;
@@ -185,7 +204,7 @@ BEGIN
   FOR attempt IN 1..1000 LOOP
     BEGIN
       IF NOT has_read_closely THEN
-        feed := @schema@.upsert__read_inputs(request, inputs, originals);
+        feed := @schema@.upsert__read_inputs(blank, request, inputs, originals);
       END IF;
       SELECT array_agg(a.ord) AS ords, array_agg(a.action) AS actions, array_agg(a.new) AS news, array_agg(a.old) AS olds,
              array_agg(a.changed::text) AS changes, array_agg(a.error) AS errors, count(a.error) AS rejects,
@@ -194,7 +213,7 @@ BEGIN
              bool_or(a.action IS NULL) AS is_flawed,
              jsonb_object_agg(concat(a.ord, ' ', a.error->>'obstacle'), 0) FILTER (WHERE a.error ? 'obstacle') AS obstacles
       INTO outcome
-      FROM @schema@.upsert__attempt(blank, request, behaviour, feed, faults, is_careful) WITH ORDINALITY AS a
+      FROM @schema@.upsert__attempt(blank, request, behaviour, feed, faults, coalesce(originals, inputs), is_careful) WITH ORDINALITY AS a
       WHERE a.action IS DISTINCT FROM 'unchanged' OR request.options @> '{"results": "all"}';
 
       -- A row that is updated all the time looks new to every plan, so the doubts must end some time.
@@ -202,7 +221,7 @@ BEGIN
         known := known || outcome.obstacles;
         doubtful_attempts := doubtful_attempts + 1;
         RAISE SQLSTATE 'U0001';
-      ELSIF outcome.is_flawed OR outcome.rejects > request.max_rejects AND NOT request.is_dry_run THEN
+      ELSIF outcome.is_flawed OR outcome.rejects > request.max_rejects AND NOT @schema@.upsert__only_warns(request) THEN
         has_read_closely := true;
         PERFORM @schema@.upsert__throw_for((outcome.last_error->>'ord')::int, outcome.last_error);
       END IF;
@@ -219,7 +238,7 @@ BEGIN
         -- Nearly every feed is sound, so only an error is a reason to look at its inputs more closely.
         SELECT array_agg(fields), CASE WHEN count(fault) > 0 THEN array_agg(fault) END INTO salvaged, faults
         FROM @schema@.upsert__read_feed(blank, request, inputs, originals, 0,
-                                        CASE WHEN request.is_dry_run THEN size ELSE request.max_rejects END);
+                                        CASE WHEN @schema@.upsert__only_warns(request) THEN size ELSE request.max_rejects END);
         IF faults IS NULL THEN
           RAISE;
         END IF;

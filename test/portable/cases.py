@@ -11,7 +11,7 @@ HARNESS = TOP / "test/portable/harness.sql"
 
 # pg_regress gives its sessions these.
 SETTINGS = {"PGTZ": "PST8PDT", "PGDATESTYLE": "Postgres, MDY",
-            "PGOPTIONS": "-c intervalstyle=postgres_verbose -c statement_timeout=60s"}
+            "PGOPTIONS": "-c intervalstyle=postgres_verbose -c statement_timeout=15s"}
 ALLOWED_REFUSAL = "INFO:  ALLOW"
 
 

@@ -1,4 +1,5 @@
--- Small helpers for writing statements.
+-- Small helpers for writing statements. A function in SQL that the planner cannot inline is planned
+-- anew in each transaction, so those that most calls need are in PL/pgSQL.
 
 -- Returns the statement, after switching to the caller's search_path. A function that uses this has
 -- a SET clause for search_path, which switches back when it returns. It also takes an argument of a
@@ -18,17 +19,25 @@ RETURN CASE WHEN set_config('search_path', path, true) IS NOT NULL
             THEN pg_get_indexdef(index, part, false) END;
 
 CREATE FUNCTION @schema@.upsert__choose_sql(condition text, yes text, no text) RETURNS text
-IMMUTABLE
-RETURN CASE condition WHEN 'true' THEN yes WHEN 'false' THEN no
-       ELSE 'CASE WHEN ' || condition || ' THEN ' || yes || ' ELSE ' || no || ' END' END;
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+  RETURN CASE condition WHEN 'true' THEN yes WHEN 'false' THEN no
+         ELSE 'CASE WHEN ' || condition || ' THEN ' || yes || ' ELSE ' || no || ' END' END;
+END $$;
 
-CREATE FUNCTION @schema@.upsert__all_sql(conditions text[]) RETURNS text STABLE
-RETURN CASE WHEN 'false' = ANY (conditions) THEN 'false' ELSE coalesce(
-  '(' || nullif(array_to_string(array_remove(conditions, 'true'), ' AND '), '') || ')', 'true') END;
+CREATE FUNCTION @schema@.upsert__all_sql(conditions text[]) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN CASE WHEN 'false' = ANY (conditions) THEN 'false' ELSE coalesce(
+    '(' || nullif(array_to_string(array_remove(conditions, 'true'), ' AND '), '') || ')', 'true') END;
+END $$;
 
-CREATE FUNCTION @schema@.upsert__any_sql(conditions text[]) RETURNS text STABLE
-RETURN CASE WHEN 'true' = ANY (conditions) THEN 'true' ELSE coalesce(
-  '(' || nullif(array_to_string(array_remove(conditions, 'false'), ' OR '), '') || ')', 'false') END;
+CREATE FUNCTION @schema@.upsert__any_sql(conditions text[]) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN CASE WHEN 'true' = ANY (conditions) THEN 'true' ELSE coalesce(
+    '(' || nullif(array_to_string(array_remove(conditions, 'false'), ' OR '), '') || ')', 'false') END;
+END $$;
 
 CREATE FUNCTION @schema@.upsert__not_sql(condition text) RETURNS text IMMUTABLE
 RETURN CASE condition WHEN 'true' THEN 'false' WHEN 'false' THEN 'true'
@@ -53,25 +62,40 @@ CREATE FUNCTION @schema@.upsert__collate_sql(id oid) RETURNS text STABLE
 RETURN CASE id WHEN 0 THEN '' WHEN 100 THEN ' COLLATE pg_catalog."default"'
        ELSE ' COLLATE ' || (pg_identify_object('pg_collation'::regclass, id, 0)).identity END;
 
-CREATE FUNCTION @schema@.upsert__type_sql(type oid) RETURNS text STABLE
-RETURN (SELECT format('%s.%I', typnamespace::regnamespace, typname) FROM pg_type WHERE oid = type);
+CREATE FUNCTION @schema@.upsert__type_sql(type oid) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN (SELECT format('%s.%I', typnamespace::regnamespace, typname) FROM pg_type WHERE oid = type);
+END $$;
 
 -- A list of one needs no brackets.
 CREATE FUNCTION @schema@.upsert__listed(value jsonb) RETURNS jsonb IMMUTABLE
 RETURN CASE jsonb_typeof(value) WHEN 'array' THEN value ELSE jsonb_set('[0]', '{0}', value) END;
 
-CREATE FUNCTION @schema@.upsert__names(value jsonb) RETURNS text[] IMMUTABLE
-RETURN ARRAY(SELECT jsonb_array_elements_text(@schema@.upsert__listed(value)));
+CREATE FUNCTION @schema@.upsert__names(value jsonb) RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+  RETURN ARRAY(SELECT jsonb_array_elements_text(@schema@.upsert__listed(value)));
+END $$;
 
-CREATE FUNCTION @schema@.upsert__members(object jsonb) RETURNS text[] IMMUTABLE
-RETURN ARRAY(SELECT jsonb_object_keys(object));
+CREATE FUNCTION @schema@.upsert__members(object jsonb) RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+  RETURN ARRAY(SELECT jsonb_object_keys(object));
+END $$;
 
 -- Returns the elements of the first array that the second has, or lacks.
-CREATE FUNCTION @schema@.upsert__among(names text[], others text[]) RETURNS text[] IMMUTABLE
-RETURN ARRAY(SELECT name FROM unnest(names) AS name WHERE name = ANY (others));
+CREATE FUNCTION @schema@.upsert__among(names text[], others text[]) RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+  RETURN ARRAY(SELECT name FROM unnest(names) AS name WHERE name = ANY (others));
+END $$;
 
-CREATE FUNCTION @schema@.upsert__except(names text[], others text[]) RETURNS text[] IMMUTABLE
-RETURN ARRAY(SELECT name FROM unnest(names) AS name WHERE name <> ALL (others));
+CREATE FUNCTION @schema@.upsert__except(names text[], others text[]) RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+  RETURN ARRAY(SELECT name FROM unnest(names) AS name WHERE name <> ALL (others));
+END $$;
 
 -- Returns the elements at these positions. In SQL, each subscript would walk the array from its start.
 CREATE FUNCTION @schema@.upsert__picked(elements anyarray, positions int[]) RETURNS anyarray

@@ -29,8 +29,9 @@ BEGIN
                     ELSE format_type(atttypid, atttypmod) END,
                format('%s.%I', typnamespace::regnamespace, typname),
                @schema@.upsert__collate_sql(attcollation), attgenerated <> '', attidentity = 'a',
-               'replace', false, NULL, NULL)::@schema@.upsert__column
-    FROM pg_attribute JOIN pg_type AS t ON t.oid = @schema@.upsert__base(atttypid)
+               'replace', false, NULL, NULL, false)::@schema@.upsert__column
+    FROM pg_attribute, LATERAL (SELECT oid, typname, typnamespace, typcategory FROM pg_type
+                                WHERE oid = @schema@.upsert__base(atttypid) OFFSET 0) AS t
     WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
     ORDER BY attnum);
 END $$;
@@ -53,11 +54,14 @@ RETURNS @schema@.upsert__column IMMUTABLE
 RETURN request.columns[array_position(request.names, name)];
 
 -- Returns the table and its partitions. pg_partition_tree would lock them all.
-CREATE FUNCTION @schema@.upsert__tree(relation oid) RETURNS oid[] STABLE
-RETURN ARRAY(
-  WITH RECURSIVE tree (member) AS (
-    SELECT relation UNION ALL SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = member)
-  SELECT member FROM tree);
+CREATE FUNCTION @schema@.upsert__tree(relation oid) RETURNS oid[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN ARRAY(
+    WITH RECURSIVE tree (member) AS (
+      SELECT relation UNION ALL SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = member)
+    SELECT member FROM tree);
+END $$;
 
 -- Returns the columns that a stored expression reads.
 CREATE FUNCTION @schema@.upsert__reads(request @schema@.upsert__request, expression text)

@@ -112,7 +112,7 @@ BEGIN
     SELECT n, indkey[n] AS number, indcollation[n] AS collation_id, c.oid AS class, opcintype,
            opcdefault AND opcnamespace = 'pg_catalog'::regnamespace AS is_usual
     FROM pg_index, generate_series(0, indnkeyatts - 1) AS n,
-      LATERAL (SELECT * FROM pg_opclass WHERE oid = indclass[n] OFFSET 0) AS c
+      LATERAL (SELECT oid, opcintype, opcdefault, opcnamespace FROM pg_opclass WHERE oid = indclass[n] OFFSET 0) AS c
     WHERE indexrelid = key.index
   LOOP
     part.is_column := entry.number > 0;

@@ -39,7 +39,7 @@ BEGIN
   WHEN 'rules' THEN
     RETURN CASE WHEN type <> 'object' THEN 'an object such as {"hits": "add"}' END;
   WHEN 'mark' THEN
-    RETURN CASE WHEN type NOT IN ('object', 'string') OR value IN ('{}', '""')
+    RETURN CASE WHEN type NOT IN ('object', 'string') OR value IN ('{}', '""') OR type = 'string' AND value #>> '{}' LIKE '{%'
                 THEN 'the name of a field, or an object such as {"op": "d"}' END;
   WHEN 'name', 'names', 'some names' THEN
     value := @schema@.upsert__listed(value);

@@ -5,10 +5,13 @@ IMMUTABLE
 RETURN coalesce(request.options->'rename'->>field, field);
 
 -- Returns the fields in option "delete_when".
-CREATE FUNCTION @schema@.upsert__markers(request @schema@.upsert__request) RETURNS text[] IMMUTABLE
-RETURN CASE jsonb_typeof(request.options->'delete_when')
-  WHEN 'object' THEN @schema@.upsert__members(request.options->'delete_when')
-  WHEN 'string' THEN ARRAY[request.options->>'delete_when'] ELSE '{}' END;
+CREATE FUNCTION @schema@.upsert__markers(request @schema@.upsert__request) RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+  RETURN CASE jsonb_typeof(request.options->'delete_when')
+    WHEN 'object' THEN @schema@.upsert__members(request.options->'delete_when')
+    WHEN 'string' THEN ARRAY[request.options->>'delete_when'] ELSE '{}' END;
+END $$;
 
 CREATE FUNCTION @schema@.upsert__check_markers(request @schema@.upsert__request) RETURNS void
 LANGUAGE plpgsql AS $$

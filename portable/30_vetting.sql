@@ -15,16 +15,19 @@ BEGIN
 END $$;
 
 -- A "string" type takes only a JSON string, and a "scalar" type no list or object.
-CREATE FUNCTION @schema@.upsert__rare_shape(base oid) RETURNS text STABLE
-RETURN (SELECT CASE
-          WHEN typtype = 'c' THEN 'composite'
-          WHEN typsubscript = 'array_subscript_handler'::regproc THEN 'array'
-          WHEN typname = 'hstore' THEN 'string'
-          WHEN EXISTS (SELECT FROM pg_range WHERE base IN (rngtypid, rngmultitypid)
-                         AND @schema@.upsert__base(rngsubtype)
-                             = ANY ('{date,timestamp,timestamptz}'::regtype[])) THEN 'dates'
-          ELSE 'other' END
-        FROM pg_type WHERE oid = base);
+CREATE FUNCTION @schema@.upsert__rare_shape(base oid) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN (SELECT CASE
+            WHEN typtype = 'c' THEN 'composite'
+            WHEN typsubscript = 'array_subscript_handler'::regproc THEN 'array'
+            WHEN typname = 'hstore' THEN 'string'
+            WHEN EXISTS (SELECT FROM pg_range WHERE base IN (rngtypid, rngmultitypid)
+                           AND @schema@.upsert__base(rngsubtype)
+                               = ANY ('{date,timestamp,timestamptz}'::regtype[])) THEN 'dates'
+            ELSE 'other' END
+          FROM pg_type WHERE oid = base);
+END $$;
 
 -- Lists the elements of an array or the fields of a composite, from JSON or from a literal.
 CREATE FUNCTION @schema@.upsert__parts(value jsonb, base oid)
@@ -99,7 +102,8 @@ BEGIN
                        AND value @? 'strict $[*] ? (@ < 10000000 || @ != @.floor())' END) THEN
     RAISE datetime_field_overflow USING
       MESSAGE = format('column "%s" cannot take a number as a date or time', name),
-      HINT = 'Send a string such as "2026-01-31T12:00:00Z". For Unix time, use option "formats".';
+      HINT = 'Send a string such as "2026-01-31T12:00:00Z". For Unix time, give the option '
+             || format('"formats": {"%s": "unix_seconds"}, or "unix_millis".', name);
   END IF;
   RETURN value;
 END $$;

@@ -16,8 +16,11 @@ RETURN CASE
   WHEN col.category = 'A' THEN @schema@.upsert__populate_sql(col, format('(%s)::pg_catalog.text', value))
   ELSE format('(%s)::%s', value, format_type(col.base, col.typmod)) END;
 
-CREATE FUNCTION @schema@.upsert__text_sql(value text) RETURNS text IMMUTABLE
-RETURN '(' || value || ' OPERATOR(pg_catalog.#>>) ''{}'')';
+CREATE FUNCTION @schema@.upsert__text_sql(value text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+  RETURN '(' || value || ' OPERATOR(pg_catalog.#>>) ''{}'')';
+END $$;
 
 -- "value" is an expression of type jsonb, and "spelt" one of its text. The usual forms of a value
 -- are told apart in SQL, as a call of upsert__vetted costs more than converting does.

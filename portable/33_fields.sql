@@ -8,7 +8,10 @@ DECLARE
   steps constant text[] := string_to_array(path, '.');
   value jsonb := input->steps[1];
 BEGIN
-  IF jsonb_typeof(value) NOT IN ('object', 'null') AND request.field_map->>steps[1] IS NOT NULL THEN
+  -- A string for a column that holds documents may be the text of one.
+  IF jsonb_typeof(value) NOT IN ('object', 'null') AND request.field_map->>steps[1] IS NOT NULL
+     AND (jsonb_typeof(value) <> 'string' OR @schema@.upsert__shape(
+       (@schema@.upsert__named(request, request.field_map->>steps[1])).base) NOT IN ('json', 'composite')) THEN
     RETURN NULL;
   END IF;
   FOR n IN 2..cardinality(steps) LOOP

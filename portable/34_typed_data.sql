@@ -11,24 +11,25 @@ RETURN format(CASE WHEN current_setting('extra_float_digits')::int > 0
                    THEN 'CASE WHEN %s IS DISTINCT FROM NULL THEN pg_catalog.concat(%1$s) END'
                    ELSE '@schema@.upsert__exact_text(%s)' END, value);
 
--- Says how a value of this type gets into the column: whether as its text, and if so by which cast.
--- Without a cast, the text is read as a JSON string would be.
+-- Says how a value of this type gets into the column. If JSON would change it, "text_sql" turns the
+-- value %1$s into text, and "carried_sql" restores it. Without the latter, it is read as a JSON string.
 CREATE FUNCTION @schema@.upsert__carrier(type oid, col @schema@.upsert__column, is_in_key boolean,
-                                         OUT as_text boolean, OUT carried_sql text)
+                                         OUT text_sql text, OUT carried_sql text)
 LANGUAGE plpgsql AS $$
 DECLARE
   source constant regtype := @schema@.upsert__base(type);
+  strings constant regtype[] := '{text,varchar,unknown}';
   numbers constant regtype[] := '{int2,int4,int8,numeric}';
   shape constant text := @schema@.upsert__shape(col.base);
   source_shape constant text :=
     CASE WHEN source = 'record'::regtype THEN 'composite' ELSE @schema@.upsert__shape(source) END;
+  name constant text := replace(col.name, '%', '%%');
   element oid;
   source_element oid;
 BEGIN
-  as_text := false;
-  IF source = col.base AND (source = ANY (numbers || '{bool,uuid}'::regtype[]) OR shape = 'date')
-     OR source = ANY ('{text,varchar,unknown}'::regtype[]) AND shape <> 'json'
-     OR source = ANY (numbers || '{float4,float8}'::regtype[]) AND shape IN ('integer', 'date', 'time')
+  IF source = col.base AND (source = ANY ('{bool,uuid}'::regtype[]) OR shape = 'date')
+     OR source = ANY (strings) AND shape <> 'json'
+     OR source = ANY (numbers) AND (col.base = ANY (numbers) OR col.category = 'S' OR shape IN ('date', 'time'))
      OR source_shape = 'json' AND shape <> 'json' AND col.category <> 'S'
      OR source_shape IN ('array', 'composite') AND col.category = 'S' AND is_in_key THEN
     RETURN;
@@ -37,40 +38,40 @@ BEGIN
   SELECT coalesce(nullif(@schema@.upsert__base(t.typelem), 0), t.oid),
          coalesce(nullif(@schema@.upsert__base(s.typelem), 0), s.oid)
   INTO element, source_element FROM pg_type AS t, pg_type AS s WHERE t.oid = col.base AND s.oid = source;
-  IF shape = 'array' AND source_shape = 'array' AND element <> source_element
-     AND @schema@.upsert__shape(element) IN ('integer', 'date', 'time')
-     AND source_element = ANY ('{numeric,float4,float8}'::regtype[]) THEN
+  -- As JSON, a number is checked for a fraction, and is not taken for a date.
+  IF (shape = 'array') = (source_shape = 'array') AND element <> source_element
+     AND source_element = ANY (numbers || '{float4,float8}'::regtype[])
+     AND @schema@.upsert__shape(element) IN ('integer', 'date', 'time') THEN
     RETURN;
   ELSIF source <> col.base AND @schema@.upsert__shape(element) = 'composite'
-        AND (source_element = 'record'::regtype OR @schema@.upsert__shape(source_element) = 'composite')
-  THEN
-    PERFORM @schema@.upsert__refuse(format('a record of another type for column "%s"', col.name),
+        AND (source_element = 'record'::regtype OR @schema@.upsert__shape(source_element) = 'composite') THEN
+    PERFORM @schema@.upsert__refuse(format('a typed value of another row type for column "%s"', col.name),
                                     'Cast it to the column''s type, or send JSON.');
   END IF;
 
-  as_text := true;
-  IF source_element <> 'record'::regtype AND source <> ALL ('{text,varchar,unknown}'::regtype[])
-     AND @schema@.upsert__is_assignable(source, col.base) THEN
-    carried_sql := replace(format('::%s::%s', @schema@.upsert__type_sql(source), col.base_sql), '%', '%%');
-    carried_sql := CASE WHEN source_shape = 'json' AND col.category = 'S' AND is_in_key
-      THEN format('CASE WHEN pg_catalog.textregexeq(%%1$s, ''^\s*[{[]'')'
-                  ' THEN @schema@.upsert__refuse_as_key(%L) ELSE %%1$s END', replace(col.name, '%', '%%'))
-      ELSE '%s' END || carried_sql;
-  ELSIF shape = 'json' THEN
-    carried_sql := '%s::' || col.base_sql;
+  text_sql := @schema@.upsert__exact_text_sql('%1$s');
+  IF source_shape = 'json' AND col.category = 'S' AND is_in_key THEN
+    -- A list or an object stays JSON, and is refused as that.
+    text_sql := 'CASE WHEN NOT pg_catalog.textregexeq(%1$s::pg_catalog.text, ''^\s*[{[]'') THEN %1$s::pg_catalog.text END';
+  ELSIF col.category = 'S' AND source_element <> 'record'::regtype THEN
+    text_sql := '%1$s::pg_catalog.text';
+  ELSIF source = col.base OR shape = 'json' AND (source_shape = 'json' OR NOT @schema@.upsert__is_assignable(source, col.base)) THEN
+    carried_sql := '%s::' || replace(col.base_sql, '%', '%%');
+  ELSIF source_element <> 'record'::regtype AND @schema@.upsert__is_assignable(source, col.base) THEN
+    carried_sql := '%s' || replace(format('::%s::%s', @schema@.upsert__type_sql(source), col.base_sql), '%', '%%');
   ELSIF element = 'bytea'::regtype
-        AND (SELECT typcategory <> 'S' FROM pg_type WHERE oid = source_element) THEN
+        AND (SELECT typcategory <> 'S' FROM pg_type WHERE oid = CASE shape WHEN 'array' THEN source_element ELSE source END) THEN
     -- bytea accepts almost any text, and would store the characters of a number.
     carried_sql := format('CASE WHEN %%s IS NOT NULL THEN @schema@.upsert__fail(''22P02'', %L) END::%s',
-                          replace(format('column "%s" cannot take a value of type %s as bytea',
-                                         col.name, source), '%', '%%'), col.base_sql);
+                          format('column "%s" cannot take a value of this type as bytea', name), col.base_sql);
   END IF;
 END $$;
 
 -- Checks the fields of typed data, and notes in the request how their values travel. Returns an
--- expression for the texts, which reads the fields as s.f1, s.f2 and so on.
+-- expression for the texts, which reads the fields as s.f1, s.f2 and so on. A wrong field in any
+-- layout but the first is left for its input's turn.
 CREATE FUNCTION @schema@.upsert__with_layout(INOUT request @schema@.upsert__request, fields text[],
-                                             types oid[], OUT texts_sql text)
+                                             types oid[], is_first boolean, OUT texts_sql text)
 LANGUAGE plpgsql AS $$
 DECLARE
   name text;
@@ -82,17 +83,17 @@ BEGIN
   IF request.field_map IS NULL THEN
     request := @schema@.upsert__with_field_map(request);
   END IF;
-  IF fields[1] = 'f1' AND @schema@.upsert__renamed(request, 'f1') <> ALL (request.names) THEN
+  IF is_first AND fields[1] = 'f1' AND @schema@.upsert__renamed(request, 'f1') <> ALL (request.names) THEN
     RAISE undefined_column USING MESSAGE = 'the fields of the record have no names',
       DETAIL = 'Fields go to columns by name, and ROW(...) calls them f1, f2 and so on.',
       HINT = 'Pass a row of a subquery: (SELECT q FROM (SELECT 1 AS id, ''x'' AS name) q).';
   END IF;
   FOR n IN 1..cardinality(fields) LOOP
     name := request.field_map->>fields[n];
-    IF NOT request.field_map ? fields[n] AND NOT request.drops_unknown THEN
+    IF is_first AND NOT request.field_map ? fields[n] AND NOT request.drops_unknown THEN
       PERFORM @schema@.upsert__require(request, fields[n], 'data');
-    ELSIF name = ANY (given) OR fields[n] = ANY (fields[:n - 1])
-          AND fields[n] = ANY (@schema@.upsert__markers(request) || @schema@.upsert__related_fields(request))
+    ELSIF is_first AND name = ANY (given) OR fields[n] = ANY (fields[:n - 1]) AND (
+            name IS NOT NULL OR fields[n] = ANY (@schema@.upsert__markers(request) || @schema@.upsert__related_fields(request)))
     THEN
       RAISE duplicate_column USING
         MESSAGE = format('two fields give a value for "%s"', coalesce(name, fields[n])),
@@ -108,12 +109,17 @@ BEGIN
       SELECT FROM unnest(request.paths) AS path WHERE request.field_map->>path = name);
     position := array_position(request.names, name);
     carrier := @schema@.upsert__carrier(types[n], request.columns[position], name = ANY (request.key_sources));
-    IF carrier.as_text THEN
-      request.columns[position].carried_sql := carrier.carried_sql;
-      pairs := pairs || quote_literal(fields[n]) || @schema@.upsert__exact_text_sql('s.f' || n);
+    IF (request.columns[position]).is_typed AND (request.columns[position]).carried_sql IS DISTINCT FROM carrier.carried_sql THEN
+      PERFORM @schema@.upsert__refuse(format('a typed value of varying type for column "%s"', name),
+                                      'Cast the records to one named type.');
+    END IF;
+    request.columns[position].is_typed := true;
+    request.columns[position].carried_sql := carrier.carried_sql;
+    IF carrier.text_sql IS NOT NULL THEN
+      pairs := pairs || quote_literal(fields[n]) || format(carrier.text_sql, 's.f' || n);
     END IF;
   END LOOP;
-  IF request.drops_unknown THEN
+  IF is_first AND request.drops_unknown THEN
     FOR name IN
       SELECT key FROM jsonb_each(request.options->'rename')
       WHERE request.field_map->>key <> ALL (given) AND split_part(key, '.', 1) <> ALL (fields)
@@ -121,6 +127,6 @@ BEGIN
       RAISE WARNING 'option "rename" names field "%", which the data lacks', name;
     END LOOP;
   END IF;
-  texts_sql := 'pg_catalog.jsonb_object(ARRAY[' || array_to_string(pairs, ', ') || '])';
+  texts_sql := 'pg_catalog.jsonb_strip_nulls(pg_catalog.jsonb_object(ARRAY[' || array_to_string(pairs, ', ') || ']))';
 END $$;
 

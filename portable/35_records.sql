@@ -7,7 +7,8 @@ BEGIN ATOMIC
 END;
 
 -- SQL cannot ask for the types in an anonymous record, but its binary form lists them.
-CREATE FUNCTION @schema@.upsert__types_in(image bytea) RETURNS oid[] LANGUAGE plpgsql IMMUTABLE AS $$
+CREATE FUNCTION @schema@.upsert__types_in(image bytea) RETURNS oid[]
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   types oid[] := '{}';
   start int := 5;
@@ -58,7 +59,7 @@ BEGIN
                        (@schema@.upsert__except(sorting, fields.names))[1], source),
       HINT = 'order_by takes the name of one column, without quotes or a direction.';
   END IF;
-  layout := @schema@.upsert__with_layout(request, fields.names, fields.types);
+  layout := @schema@.upsert__with_layout(request, fields.names, fields.types, true);
   request := layout.request;
   request.has_one_layout := true;
 
@@ -71,43 +72,66 @@ BEGIN
     layout.texts_sql IS NOT NULL);
 END $$;
 
+-- Lists the layouts in an array of records, in the order in which they first occur. Anonymous records
+-- can each have another. "test_sql" says whether the record "r" has this one.
+CREATE FUNCTION @schema@.upsert__layouts(box record, list_sql text)
+RETURNS TABLE (names text[], types oid[], columns_sql text, test_sql text) LANGUAGE plpgsql AS $$
+DECLARE
+  names_sql constant text := 'ARRAY(SELECT pg_catalog.json_object_keys(pg_catalog.to_json(r)))';
+  types_sql constant text := '@schema@.upsert__types_in(pg_catalog.record_send(r))';
+  records_sql constant text := format('(SELECT unnest(%s) AS r) AS l WHERE r IS DISTINCT FROM NULL', list_sql);
+  row_type regtype;
+BEGIN
+  EXECUTE format('SELECT %s, pg_typeof(r), CASE WHEN pg_typeof(r) = ''record''::regtype THEN %s END FROM %s LIMIT 1',
+                 names_sql, types_sql, records_sql) INTO names, row_type, types USING box;
+  test_sql := 'true';
+  IF row_type = 'record'::regtype THEN
+    columns_sql := @schema@.upsert__definitions_sql(types);
+    -- This fails unless all records have the same types and names.
+    EXECUTE format('SELECT FROM unnest(%s) AS s (%s) LIMIT 1', list_sql, columns_sql) USING box;
+  ELSE
+    columns_sql := @schema@.upsert__aliases_sql(names);
+    types := (SELECT (@schema@.upsert__fields_of(typrelid)).types FROM pg_type WHERE oid = @schema@.upsert__base(row_type));
+  END IF;
+  IF row_type IS NOT NULL THEN
+    RETURN NEXT;
+  END IF;
+EXCEPTION WHEN datatype_mismatch THEN
+  FOR names, types IN EXECUTE format(
+    'SELECT names, types FROM (SELECT %s AS names, %s AS types, row_number() OVER () AS n FROM %s) AS s
+     GROUP BY names, types ORDER BY min(n)', names_sql, types_sql, records_sql) USING box
+  LOOP
+    columns_sql := @schema@.upsert__definitions_sql(types);
+    test_sql := format('pg_catalog.array_eq(%s, %L::pg_catalog.text[]) AND pg_catalog.array_eq(%s, %L::pg_catalog.oid[])',
+                       names_sql, names, types_sql, types);
+    RETURN NEXT;
+  END LOOP;
+WHEN undefined_function THEN
+  PERFORM @schema@.upsert__refuse('a typed value without a binary form in an anonymous record',
+                                  'Cast the records to a named type.');
+END $$;
+
 -- "list_sql" is the data in the box as an array of records.
 CREATE FUNCTION @schema@.upsert__read_records(INOUT request @schema@.upsert__request, box record,
                                               list_sql text, OUT inputs jsonb[], OUT originals jsonb[])
 LANGUAGE plpgsql AS $$
 DECLARE
-  names text[];
-  types oid[];
-  row_type regtype;
   layout record;
+  carried record;
+  arms text;
 BEGIN
-  BEGIN
-    EXECUTE format('SELECT ARRAY(SELECT json_object_keys(to_json(r))), pg_typeof(r),
-                           CASE WHEN pg_typeof(r) = ''record''::regtype
-                                THEN @schema@.upsert__types_in(record_send(r)) END
-                    FROM (SELECT unnest(%s) AS r) AS l WHERE r IS DISTINCT FROM NULL LIMIT 1', list_sql)
-    INTO names, row_type, types USING box;
-    IF types IS NOT NULL THEN
-      -- This fails unless all records have the types of the first.
-      EXECUTE format('SELECT FROM unnest(%s) AS s (%s) LIMIT 1', list_sql,
-                     @schema@.upsert__definitions_sql(types)) USING box;
+  FOR layout IN SELECT * FROM @schema@.upsert__layouts(box, list_sql) WITH ORDINALITY LOOP
+    carried := @schema@.upsert__with_layout(request, layout.names, layout.types, layout.ordinality = 1);
+    request := carried.request;
+    IF carried.texts_sql IS NOT NULL THEN
+      arms := concat(arms, format(' WHEN %s THEN (SELECT %s FROM pg_catalog.unnest(ARRAY[r]) AS s (%s))',
+                                  layout.test_sql, carried.texts_sql, layout.columns_sql));
     END IF;
-  EXCEPTION WHEN datatype_mismatch OR undefined_function THEN
-    PERFORM @schema@.upsert__refuse('an array of records whose types cannot be told',
-                                    'Cast the records to one named type.');
-  END;
-  SELECT * INTO layout FROM @schema@.upsert__with_layout(request, coalesce(names, '{}'), coalesce(
-    types, (SELECT (@schema@.upsert__fields_of(typrelid)).types FROM pg_type
-            WHERE oid = @schema@.upsert__base(row_type))));
-  request := layout.request;
-
+  END LOOP;
   SELECT * INTO inputs, originals FROM @schema@.upsert__fetch(box, request.path, format(
-    'SELECT coalesce(pg_catalog.to_jsonb(r), ''null'') AS original, %s AS texts
-     FROM (SELECT pg_catalog.unnest(%s) AS r) AS l',
-    coalesce('(SELECT ' || layout.texts_sql || ' FROM pg_catalog.unnest(ARRAY[r]) AS s ('
-               || coalesce(@schema@.upsert__definitions_sql(types),
-                           @schema@.upsert__aliases_sql(names)) || '))', 'NULL'),
-    list_sql), layout.texts_sql IS NOT NULL);
+    'SELECT coalesce(pg_catalog.to_jsonb(r), ''null'') AS original, %s AS texts FROM (SELECT pg_catalog.unnest(%s) AS r) AS l',
+    coalesce('CASE WHEN r IS NOT DISTINCT FROM NULL THEN NULL' || arms || ' ELSE ''{}'' END', 'NULL'), list_sql),
+    arms IS NOT NULL);
 END $$;
 
 CREATE FUNCTION @schema@.upsert__definitions_sql(types oid[]) RETURNS text STABLE

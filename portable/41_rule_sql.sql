@@ -143,14 +143,17 @@ RETURN CASE
 
 -- Says whether the stored row has the values in option "only_if" or "unless".
 CREATE FUNCTION @schema@.upsert__filter_sql(request @schema@.upsert__request, option text)
-RETURNS text STABLE
-RETURN @schema@.upsert__all_sql(ARRAY(
-  SELECT format('EXISTS (SELECT FROM (%s) AS o WHERE %s)', @schema@.upsert__listed_values_sql(col, option),
-                CASE WHEN @schema@.upsert__has_order(col)
-                     THEN @schema@.upsert__order_sql(col, @schema@.upsert__stored_sql(col), 'eq', 'o.v')
-                     ELSE 'NOT ' || @schema@.upsert__differs_sql(col, @schema@.upsert__stored_sql(col), 'o.v')
-                END)
-  FROM unnest(request.columns) AS col WHERE request.options->option ? col.name));
+RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN @schema@.upsert__all_sql(ARRAY(
+    SELECT format('EXISTS (SELECT FROM (%s) AS o WHERE %s)', @schema@.upsert__listed_values_sql(col, option),
+                  CASE WHEN @schema@.upsert__has_order(col)
+                       THEN @schema@.upsert__order_sql(col, @schema@.upsert__stored_sql(col), 'eq', 'o.v')
+                       ELSE 'NOT ' || @schema@.upsert__differs_sql(col, @schema@.upsert__stored_sql(col), 'o.v')
+                  END)
+    FROM unnest(request.columns) AS col WHERE request.options->option ? col.name));
+END $$;
 
 -- Returns the arms of a CASE that leave a matched row as it is, or refuse the input.
 CREATE FUNCTION @schema@.upsert__guards_sql(request @schema@.upsert__request,

@@ -1,8 +1,11 @@
 -- Says what else may run when the table is written.
 
 -- Returns the tables that are this one, hold its rows, or are its partitions.
-CREATE FUNCTION @schema@.upsert__family(relation oid) RETURNS oid[] STABLE
-RETURN @schema@.upsert__tree(relation) || ARRAY(SELECT pg_partition_ancestors(relation)::oid);
+CREATE FUNCTION @schema@.upsert__family(relation oid) RETURNS oid[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN @schema@.upsert__tree(relation) || ARRAY(SELECT pg_partition_ancestors(relation)::oid);
+END $$;
 
 -- Returns the foreign keys whose actions a write to the table can set off, at any distance.
 CREATE FUNCTION @schema@.upsert__cascades(relation oid) RETURNS oid[] STABLE

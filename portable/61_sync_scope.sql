@@ -72,14 +72,17 @@ END $$;
 
 -- Says whether an input that equals its row is unchanged, and whether the call can forget both.
 CREATE FUNCTION @schema@.upsert__may_drop_equals(request @schema@.upsert__request, inputs @schema@.upsert__inputs)
-RETURNS boolean STABLE
-RETURN cardinality(inputs.fields) >= 64
-  AND NOT request.options ?| '{only_if,unless,ties,within,children}'
-  AND NOT request.options @> '{"results": "all"}' AND NOT request.options @> '{"delete": false}'
-  AND NOT @schema@.upsert__has_fixed_snapshot()
-  AND NOT EXISTS (SELECT FROM unnest(request.columns) WHERE rule IN ('merge', 'merge_shallow', 'union'))
-  AND inputs.sample ?& (request.keys[1]).sources AND (request.keys[1]).conditions = '{}'
-  AND NOT (request.keys[1]).nulls_match AND (request.keys[1]).sources = (request.keys[1]).columns;
+RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN cardinality(inputs.fields) >= 64
+    AND NOT request.options ?| '{only_if,unless,ties,within,children}'
+    AND NOT request.options @> '{"results": "all"}' AND NOT request.options @> '{"delete": false}'
+    AND NOT @schema@.upsert__has_fixed_snapshot()
+    AND NOT EXISTS (SELECT FROM unnest(request.columns) WHERE rule IN ('merge', 'merge_shallow', 'union'))
+    AND inputs.sample ?& (request.keys[1]).sources AND (request.keys[1]).conditions = '{}'
+    AND NOT (request.keys[1]).nulls_match AND (request.keys[1]).sources = (request.keys[1]).columns;
+END $$;
 
 -- Joins the feed to the scope by the first key, and returns what is left of both without the pairs
 -- that are equal. That is most of a usual feed. A FULL JOIN is never planned as a nested loop.

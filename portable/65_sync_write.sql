@@ -3,8 +3,11 @@
 -- Counts the rows that this transaction has deleted from the table, or tried to. It is NULL if the
 -- server keeps no counts.
 CREATE FUNCTION @schema@.upsert__deleted_count(request @schema@.upsert__request) RETURNS numeric
-RETURN (SELECT sum(pg_stat_get_xact_tuples_deleted(member)) FROM unnest(@schema@.upsert__tree(request.relation)) AS member
-        WHERE current_setting('track_counts')::boolean);
+LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN (SELECT sum(pg_stat_get_xact_tuples_deleted(member)) FROM unnest(@schema@.upsert__tree(request.relation)) AS member
+          WHERE current_setting('track_counts')::boolean);
+END $$;
 
 -- A row that we can see, although its writer has not committed, is our own.
 CREATE FUNCTION @schema@.upsert__is_ours(writer xid) RETURNS boolean

@@ -32,9 +32,12 @@ BEGIN
   END LOOP;
 END $$;
 
-CREATE FUNCTION @schema@.upsert__column_names(relation oid, numbers int2[]) RETURNS text[] STABLE
-RETURN ARRAY(SELECT (SELECT attname::text FROM pg_attribute WHERE attrelid = relation AND attnum = number)
-             FROM unnest(numbers) AS number);
+CREATE FUNCTION @schema@.upsert__column_names(relation oid, numbers int2[]) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN ARRAY(SELECT (SELECT attname::text FROM pg_attribute WHERE attrelid = relation AND attnum = number)
+               FROM unnest(numbers) AS number);
+END $$;
 
 -- A foreign key to a partitioned table has a copy for each partition, which is "for_partition".
 CREATE FUNCTION @schema@.upsert__foreign_keys(relation oid)
@@ -47,12 +50,18 @@ BEGIN ATOMIC
   WHERE conrelid = relation AND contype = 'f';
 END;
 
-CREATE FUNCTION @schema@.upsert__root(relation oid) RETURNS oid STABLE
-RETURN coalesce(pg_partition_root(relation), relation);
+CREATE FUNCTION @schema@.upsert__root(relation oid) RETURNS oid
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN coalesce(pg_partition_root(relation), relation);
+END $$;
 
 -- Returns the text of an argument "blank" for a table.
-CREATE FUNCTION @schema@.upsert__blank_sql(relation oid) RETURNS text STABLE
-RETURN (SELECT format('ARRAY[NULL::%s]', @schema@.upsert__type_sql(reltype)) FROM pg_class WHERE oid = relation);
+CREATE FUNCTION @schema@.upsert__blank_sql(relation oid) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN (SELECT format('ARRAY[NULL::%s]', @schema@.upsert__type_sql(reltype)) FROM pg_class WHERE oid = relation);
+END $$;
 
 -- A lookup is an upsert of the natural key that updates nothing.
 CREATE FUNCTION @schema@.upsert__lookup_request(blank anyarray, request @schema@.upsert__request, columns text[])
@@ -218,10 +227,13 @@ BEGIN
 END $$;
 
 -- Returns the fields that lookups and lists read, and that are not written.
-CREATE FUNCTION @schema@.upsert__related_fields(request @schema@.upsert__request) RETURNS text[] IMMUTABLE
-RETURN @schema@.upsert__members(request.options->'children') || ARRAY(
-  SELECT field FROM jsonb_array_elements(request.relations->'lookup') AS link, jsonb_each_text(link->'by') AS b (name, field)
-  WHERE NOT link->'shared' ? field);
+CREATE FUNCTION @schema@.upsert__related_fields(request @schema@.upsert__request) RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+  RETURN @schema@.upsert__members(request.options->'children') || ARRAY(
+    SELECT field FROM jsonb_array_elements(request.relations->'lookup') AS link, jsonb_each_text(link->'by') AS b (name, field)
+    WHERE NOT link->'shared' ? field);
+END $$;
 
 CREATE FUNCTION @schema@.upsert__inner_request(link jsonb) RETURNS @schema@.upsert__request STABLE
 RETURN jsonb_populate_record(NULL::@schema@.upsert__request, link->'request');

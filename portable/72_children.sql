@@ -130,9 +130,12 @@ END $$;
 
 -- Returns the error of the first list that is none, or NULL.
 CREATE FUNCTION @schema@.upsert__list_error(request @schema@.upsert__request, input jsonb) RETURNS jsonb
-RETURN (SELECT list FROM jsonb_object_keys(request.options->'children') AS field,
-          @schema@.upsert__list_of(request, input, field) AS list
-        WHERE jsonb_typeof(list) = 'object' LIMIT 1);
+LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN (SELECT list FROM jsonb_object_keys(request.options->'children') AS field,
+            @schema@.upsert__list_of(request, input, field) AS list
+          WHERE jsonb_typeof(list) = 'object' LIMIT 1);
+END $$;
 
 -- A child's trigger may have written to its parent, which is then no longer where the step saw it.
 CREATE FUNCTION @schema@.upsert__followed(request @schema@.upsert__request, step @schema@.upsert__step, before anyelement)

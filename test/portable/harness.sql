@@ -6,9 +6,7 @@ CREATE OR REPLACE FUNCTION upsert__refuse(what text, hint text DEFAULT NULL) RET
 LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 BEGIN
   IF what IN ('the table lock', 'option "park"', 'a sync in which rows swap unique values',
-              'a sync of a table with a foreign key to itself',
-              'an array of records whose types cannot be told')
-     OR what LIKE 'a record of another type for %' OR what LIKE 'a typed value for %' THEN
+              'a sync of a table with a foreign key to itself') OR what LIKE 'a typed value %' THEN
     RAISE INFO 'ALLOW' USING ERRCODE = 'ALLOW';
   END IF;
   RAISE feature_not_supported USING MESSAGE = what || ' needs the extension article_upsert';

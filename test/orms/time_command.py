@@ -1,4 +1,4 @@
-"""Usage: scripts/with-server /usr/bin/python3 test/orms/time_command.py [ROWS]
+"""Usage: scripts/with-server /usr/bin/python3 test/orms/time_command.py load|sync
 
 Times the command beside psql's \\copy into a temporary table followed by the same call.
 """
@@ -15,6 +15,10 @@ from pathlib import Path
 from support import PSQL, TOP, Database
 
 COLUMNS = ["crm_id", "email", "name", "born", "score"]
+
+# A load fills an empty table, and a sync finds that 1% of the rows differ.
+WORK = {"load": ("upsert", "TRUNCATE contacts"),
+        "sync": ("upsert_sync", "UPDATE contacts SET name = '' WHERE crm_id LIKE '%00'")}
 
 
 def write_files(directory: Path, count: int) -> None:
@@ -50,21 +54,23 @@ def by_hand(function: str, file: str) -> list[str]:
 
 
 def main() -> None:
+    verb = sys.argv[1]
+    function, setup = WORK[verb]
     with Database() as database, tempfile.TemporaryDirectory() as name:
         directory = Path(name)
-        write_files(directory, int(sys.argv[1]) if sys.argv[1:] else 1_000_000)
+        write_files(directory, 1_000_000)
         database.run(*PSQL, "-c", """CREATE TABLE contacts (
-            crm_id text PRIMARY KEY, email text UNIQUE, name text, born date, score numeric)""")
-        for verb, function, setup in (
-                ("load", "upsert", "TRUNCATE contacts"),
-                ("sync", "upsert_sync", "UPDATE contacts SET name = '' WHERE crm_id LIKE '%00'")):
-            for file in ("rows.csv", "rows.jsonl"):
-                ours = [sys.executable, "-m", "article_upsert", verb, "contacts", file,
-                        "--key=crm_id", "--key=email"]
-                peer, _ = measure(database, setup, by_hand(function, file), directory)
-                seconds, megabytes = measure(database, setup, ours, directory)
-                print(f"{verb} {file}: {seconds:.1f} s, {seconds / peer:.2f} of COPY and the call, "
-                      f"{megabytes} MB", flush=True)
+                         crm_id text, email text, name text, born date, score numeric)""",
+                     "-c", "\\copy contacts FROM rows.csv (FORMAT csv, HEADER)",
+                     "-c", "ALTER TABLE contacts ADD PRIMARY KEY (crm_id), ADD UNIQUE (email)",
+                     cwd=directory)
+        for file in ("rows.csv", "rows.jsonl"):
+            ours = [sys.executable, "-m", "article_upsert", verb, "contacts", file,
+                    "--key=crm_id", "--key=email"]
+            peer, _ = measure(database, setup, by_hand(function, file), directory)
+            seconds, megabytes = measure(database, setup, ours, directory)
+            print(f"{verb} {file}: {seconds:.1f} s, {seconds / peer:.2f} of COPY and the call, "
+                  f"{megabytes} MB", flush=True)
 
 
 if __name__ == "__main__":

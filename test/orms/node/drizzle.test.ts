@@ -1,0 +1,83 @@
+import assert from "node:assert/strict";
+import { after, describe, test } from "node:test";
+import { syncTable, upsert } from "article-upsert/drizzle";
+import { sql } from "drizzle-orm";
+import { drizzle as onNodePostgres } from "drizzle-orm/node-postgres";
+import { pgSchema, text, withReplicas } from "drizzle-orm/pg-core";
+import { drizzle as onPglite } from "drizzle-orm/pglite";
+import { drizzle as onPostgresJs } from "drizzle-orm/postgres-js";
+import pg from "pg";
+import postgres from "postgres";
+import { contract, keys, type Loose, ormContract, rolledBack, type Subject } from "./contract.js";
+import * as tables from "./drizzle-schema.js";
+import { IS_PORTABLE, observer, pglite } from "./servers.js";
+
+const { users, notes } = tables;
+
+function suite(db: Loose, stored: Subject["stored"], loadsMany = false) {
+  const subject: Subject = {
+    upsert: (...call) => upsert(db, ...call),
+    sync: (...call) => syncTable(db, ...call),
+    upsertAndRollBack: (...call) =>
+      rolledBack(
+        (body) => db.transaction(body),
+        (tx) => upsert(tx, ...call),
+      ),
+    stored,
+    tables,
+    loadsMany,
+  };
+  contract(subject);
+  ormContract(subject, notes);
+
+  test("a result is what a query gives", async () => {
+    const now = new Date();
+    const row = { email: "a", nick: "abc", wall: now, days: [new Date(0)], prefs: [1], ratio: 0.5 };
+    const [result] = await upsert(db, users, { ...row, blobs: [new Uint8Array(1)] }, { keys });
+    assert.deepEqual([result.new], await db.select().from(users));
+    assert.deepEqual(result.new?.wall, now);
+    assert.deepEqual(await stored('SELECT "Nick Name" FROM app.users'), [["cba"]]);
+  });
+
+  test("an sql value is refused", async () => {
+    for (const field of ["name", "prefs", "nick", "tags"]) {
+      const row = { email: "a", [field]: sql`now()` };
+      await assert.rejects(upsert(db, users, row, { keys }), /cannot be sent/);
+    }
+  });
+
+  test("a default that only some rows need is never lost in silence", async () => {
+    const rows = [
+      { slug: "a", title: "A", color: "blue" },
+      { slug: "b", title: "B" },
+    ];
+    await assert.rejects(upsert(db, notes, rows, { keys: "slug" }), /default of "color"/);
+    const [result] = await upsert(db, notes, rows[1], { keys: "slug" });
+    assert.equal(result.new?.color, "red");
+  });
+}
+
+const stored = observer();
+
+describe("on node-postgres", () => {
+  const pool = new pg.Pool();
+  after(() => pool.end());
+  suite(onNodePostgres(pool), stored, !IS_PORTABLE);
+
+  test("casing applies, and the call goes to the primary", async () => {
+    await stored("CREATE TABLE app.cased (first_name text UNIQUE)");
+    const cased = pgSchema("app").table("cased", { firstName: text() });
+    const db = withReplicas(onNodePostgres(pool, { casing: "snake_case" }), [{} as Loose]);
+    const [result] = await upsert(db, cased, { firstName: "Ann" }, { keys: "firstName" });
+    assert.deepEqual(result.new, { firstName: "Ann" });
+  });
+});
+
+describe("on postgres.js", () => {
+  const client = postgres();
+  after(() => client.end());
+  suite(onPostgresJs(client), stored);
+});
+
+const lite = await pglite();
+if (lite) describe("on PGlite", () => suite(onPglite(lite.db), lite.stored));

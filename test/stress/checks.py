@@ -176,7 +176,7 @@ def large_input(check: Callable[..., sync_sizes.Cost], job: Any, database: Datab
     size = capped(10_000) * 10
     small, large = (check(database, job, rows) for rows in (size, 10 * size))
     return Figures(f"{10 * size:,} rows in {large.growth / 1024 ** 2:.0f} MB,"
-                   f" and {large.seconds / small.seconds:.1f} times the time of {size:,}")
+                   f" and {large.seconds / small.seconds:.1f} times the CPU time of {size:,}")
 
 
 def cancelled_sync(database: Database) -> Figures:

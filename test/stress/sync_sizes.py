@@ -72,6 +72,11 @@ def status(connection: psycopg.Connection, name: str) -> int:
     return int(re.search(rf"{name}:\s*(\d+) kB", text)[1]) * 1024
 
 
+def processor_seconds(connection: psycopg.Connection) -> float:
+    """The backend's own, which other work on the machine does not stretch."""
+    return int(scalar(connection, "SELECT pg_read_file('/proc/self/schedstat')").split()[0]) / 1e9
+
+
 class Cost(NamedTuple):
     growth: int  # of the backend at its peak, in bytes
     seconds: float
@@ -86,9 +91,10 @@ def cost_of(database: Database, call: str, work_mem: str = "4MB") -> Cost:
         connection.add_notice_handler(lambda notice: logged.append(notice.message_primary))
         must(connection, f"SET work_mem = '{work_mem}'; SET jit = off;"
                          " SET log_temp_files = 0; SET client_min_messages = log")
-        before, start = status(connection, "VmSize"), time.monotonic()
+        before, start = status(connection, "VmSize"), processor_seconds(connection)
         assert int(scalar(connection, call)) > 0
-        growth, seconds = status(connection, "VmPeak") - before, time.monotonic() - start
+        growth = status(connection, "VmPeak") - before
+        seconds = processor_seconds(connection) - start
     assert growth < MEMORY_LIMIT, f"the backend grew by {growth:,} bytes"
     return Cost(growth, seconds, sum(line.startswith("temporary file") for line in logged))
 

@@ -139,6 +139,34 @@ SELECT action FROM upsert_sync(NULL::nodes, '[{"name": "a"}]', '{name}', :below)
 SELECT action FROM upsert_sync(NULL::nodes, '[{"name": "a", "below": []}]', '{name}', :below::jsonb || '{"scope": {"parent": null}}');  -- updated
 SELECT string_agg(name, ' ') FROM nodes;  -- a
 
+-- A row that refers to itself is not its own child.
+UPDATE nodes SET parent = id;
+SELECT action FROM upsert(NULL::nodes, '{"name": "a", "below": []}', '{name}', :below);  -- unchanged
+SELECT action FROM upsert(NULL::nodes, '{"name": "a", "op": "d"}', '{name}', :below::jsonb || '{"delete_when": "op"}');  -- deleted
+
+-- A sync writes to its own table at no depth.
+CREATE TABLE depts (id int PRIMARY KEY, boss int);
+CREATE TABLE staff (id int PRIMARY KEY, dept int REFERENCES depts, visits int REFERENCES depts);
+ALTER TABLE depts ADD FOREIGN KEY (boss) REFERENCES staff;
+\set staff '"table": "staff", "keys": "id", "via": "dept"'
+SELECT action FROM upsert_sync(NULL::depts, '[]', '{id}', ('{"children": {"staff": {' || :'staff' || ', "children": {"leads": {"table": "depts", "keys": "id"}}}}}')::jsonb);  -- 0A000
+SELECT action FROM upsert_sync(NULL::depts, '[]', '{id}', ('{"children": {"staff": {' || :'staff' || ', "lookup": {"visits": {"by": {"id": "to"}, "missing": "insert"}}}}}')::jsonb);  -- 0A000
+
+-- A parent's value is never cut or rounded to fit its children's column.
+CREATE TABLE days (at timestamp PRIMARY KEY, code text UNIQUE, big bigint UNIQUE);
+CREATE TABLE events (id int PRIMARY KEY, day date REFERENCES days, code varchar(3) REFERENCES days (code),
+                     big int REFERENCES days (big), padded char(3) REFERENCES days (code));
+CREATE FUNCTION events(data jsonb, via text) RETURNS text LANGUAGE sql AS $$
+  SELECT action FROM upsert(NULL::days, data, '{at}', jsonb_build_object('delete_when', 'op', 'children',
+    jsonb_build_object('events', jsonb_build_object('table', 'events', 'keys', 'id', 'via', via)))) $$;
+SELECT events('{"at": "2020-01-01", "events": [{"id": 1}]}', 'day');  -- inserted
+SELECT events('{"at": "2020-01-01 12:00", "events": [{"id": 2}]}', 'day');  -- 22023
+SELECT events('{"at": "2020-01-01 12:00", "big": 5000000000, "events": []}', 'day');  -- inserted
+SELECT events('{"at": "2020-01-01 12:00", "op": "d"}', 'big');  -- deleted
+SELECT events('{"at": "2020-01-02", "code": "long", "events": [{"id": 2}]}', 'code');  -- 22023
+SELECT events('{"at": "2020-01-02", "code": "x", "events": [{"id": 2}]}', 'padded');  -- 0A000
+SELECT array_agg(id) FROM events;  -- {1}
+
 -- A row cannot have children by a NULL, and the rows without a parent are nobody's.
 CREATE TABLE mails (id int PRIMARY KEY, email text REFERENCES customers (email));
 INSERT INTO mails VALUES (1, NULL);

@@ -60,6 +60,18 @@ FROM upsert_sync(NULL::orders, (SELECT jsonb_agg(jsonb_build_object('id', id, 'n
                  '{id}', family() || '{"park": {"number": "~"}}');  -- {number,lines} {number,lines}
 TABLE stored;  -- N1(N2) N2(N1)
 
+-- A cascade cannot take a child whose list was found equal before the writes.
+CREATE TABLE products (id int PRIMARY KEY);
+CREATE TABLE similar_to (a int REFERENCES products, b int REFERENCES products ON DELETE CASCADE, PRIMARY KEY (a, b));
+INSERT INTO products VALUES (1), (2);
+INSERT INTO similar_to VALUES (1, 2);
+\set similar '{"table": "similar_to", "via": "a", "keys": "a,b", "as": "b"}'
+SELECT action FROM upsert_sync(NULL::products, '[{"id": 1, "like": [2]}]', '{id}', jsonb_build_object('children', jsonb_build_object('like', :'similar'::jsonb)));  -- 23503
+SELECT action FROM upsert_sync(NULL::products, '[{"id": 1}]', '{id}', jsonb_build_object('children', jsonb_build_object('like', :'similar'::jsonb)));  -- deleted
+
+-- Nor can another list in the same table.
+SELECT action FROM upsert(NULL::products, '[]', '{id}', jsonb_build_object('children', jsonb_build_object('like', :'similar'::jsonb, 'also', :'similar'::jsonb)));  -- 22023
+
 -- The number of statements does not grow with the parents, with or without an index on the foreign key.
 CREATE FUNCTION many(count int, qty int) RETURNS jsonb LANGUAGE sql RETURN
   (SELECT jsonb_agg(jsonb_build_object('number', 'N' || n, 'tags', jsonb_build_array('t' || n),

@@ -83,4 +83,11 @@ SELECT new FROM upsert_sync(NULL::posts, '[{"slug": "a", "login": "bob"}]', '{"t
 SELECT action FROM upsert(NULL::posts, '{"tenant": 2, "slug": "a"}', '{"tenant,slug"}', :login);  -- unchanged
 SELECT new FROM upsert(NULL::posts, '{"tenant": 1, "slug": "a", "by": "bob@2"}', '{"tenant,slug"}', '{"lookup": {"author": {"by": {"email": "by"}}}}');  -- 23503
 
+-- The other column of the foreign key may itself be looked up.
+CREATE TABLE tenants (id int PRIMARY KEY, slug text UNIQUE);
+INSERT INTO tenants VALUES (1, 'one'), (2, 'two');
+ALTER TABLE posts ADD FOREIGN KEY (tenant) REFERENCES tenants;
+SELECT array_agg(coalesce(new::text, error->>'code')) FROM upsert(NULL::posts, '[{"at": "two", "slug": "b", "by": "ann@2"}, {"at": "one", "slug": "b", "by": "ann@2"}]', '{"tenant,slug"}',
+  '{"max_rejects": 1, "lookup": {"author": {"by": {"email": "by"}}, "tenant": {"by": {"slug": "at"}}}}');  -- {"(2,b,2)",23503}
+
 DROP SCHEMA lookup CASCADE;

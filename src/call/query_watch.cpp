@@ -31,8 +31,9 @@ bool is_foreign_key_query(const QueryDesc& query, int flags) {
 
 // These commands use no table, or only through queries that the executor's hooks show.
 bool is_transparent(const Node* command) {
-    constexpr std::array tags = {T_NotifyStmt, T_LockStmt,        T_DoStmt,           T_CallStmt,
-                                 T_FetchStmt,  T_ClosePortalStmt, T_DeclareCursorStmt};
+    constexpr std::array tags = {T_NotifyStmt,        T_LockStmt,        T_DoStmt,
+                                 T_CallStmt,          T_FetchStmt,       T_ClosePortalStmt,
+                                 T_DeclareCursorStmt, T_VariableShowStmt};
     return std::find(tags.begin(), tags.end(), nodeTag(command)) != tags.end();
 }
 
@@ -109,10 +110,21 @@ void QueryWatch::install_hooks() {
     next_process_utility =
         ProcessUtility_hook != nullptr ? ProcessUtility_hook : standard_ProcessUtility;
     ProcessUtility_hook = [](PlannedStmt* plan, auto... arguments) {
-        if (!is_transparent(plan->utilityStmt))
+        // A setting writes no row, but may carry a value from one row to the next.
+        if (IsA(plan->utilityStmt, VariableSetStmt))
+            tell_all([](QueryWatch& watch) { watch.order_matters_ = true; });
+        else if (!is_transparent(plan->utilityStmt))
             tell_all([](QueryWatch& watch) { watch.note_unwatched_code(); });
         next_process_utility(plan, arguments...);
     };
+}
+
+// Returns the call, or the inner call of it, whose statement the query is. Otherwise NULL.
+const Call* QueryWatch::owner_of(const QueryDesc& query) const {
+    const Call* call = &call_;
+    while (call != nullptr && call->statements.references_to_table(query) == 0)
+        call = call->inner;
+    return call;
 }
 
 void QueryWatch::note_start(const QueryDesc& query, int flags) {
@@ -122,17 +134,15 @@ void QueryWatch::note_start(const QueryDesc& query, int flags) {
 
     bool by_foreign_key = is_foreign_key_query(query, flags);
     // If our own statement names the table more often than we wrote it, a policy has added that.
-    int own_references = 0;
-    const Call* owner = &call_;
-    while ((own_references = owner->statements.references_to_table(query)) == 0 &&
-           owner->inner != nullptr)
-        owner = owner->inner;
+    const Call* owner = owner_of(query);
+    int own_references = owner != nullptr ? owner->statements.references_to_table(query) : 0;
     ListCell* cell = nullptr;
     foreach (cell, plan.rtable) {
         auto* entry = lfirst_node(RangeTblEntry, cell);
         // The planner adds partitions and children beside their parent, with no privilege to check.
         AclMode privileges = required_privileges(plan, *entry);
-        if (privileges != 0 && !(entry->relid == owner->table.oid && own_references-- > 0))
+        if (privileges != 0 &&
+            !(owner != nullptr && entry->relid == owner->table.oid && own_references-- > 0))
             note_entry(plan, entry->relid, privileges, by_foreign_key);
     }
 
@@ -206,10 +216,15 @@ void QueryWatch::note_use(Oid relation, bool reads, bool writes, bool by_foreign
 void QueryWatch::note_finished_write(const QueryDesc& query) {
     const PlannedStmt& plan = *query.plannedstmt;
     const EState& state = *query.estate;
-    if (call_.statements.references_to_table(query) > 0)
+    const Call* owner = owner_of(query);
+    if (owner == &call_)
         return;
     // The executor does not count the rows of a rule's action or of a WITH query.
     bool may_have_written = state.es_processed > 0 || !plan.canSetTag || plan.hasModifyingCTE;
+
+    bool is_cascade = is_foreign_key_query(query, state.es_top_eflags) && plan.canSetTag;
+    bool may_delete =
+        plan.hasModifyingCTE || (plan.commandType != CMD_INSERT && plan.commandType != CMD_UPDATE);
 
     bool reached_target = false;
     for (List* relations :
@@ -219,20 +234,22 @@ void QueryWatch::note_finished_write(const QueryDesc& query) {
             const auto* written = lfirst_node(ResultRelInfo, cell);
             if (has_unwatched_trigger(*written))
                 note_unwatched_code();
-            reached_target =
-                reached_target ||
-                (may_have_written &&
-                 partition_root(RelationGetRelid(written->ri_RelationDesc)) == target_root_);
+            if (!may_have_written)
+                continue;
+            Oid root = partition_root(RelationGetRelid(written->ri_RelationDesc));
+            reached_target |= root == target_root_;
+            other_writes.may_have_taken_children |= owner == nullptr &&
+                                                    (is_cascade || may_delete) &&
+                                                    own_use_of(root) == RelatedTable::Use::children;
         }
     }
-    if (!reached_target)
-        return;
-    if (is_foreign_key_query(query, state.es_top_eflags) && plan.canSetTag)
-        return note_cascade(query);
 
-    other_writes.by_users_code = true;
-    other_writes.users_code_may_have_deleted |=
-        plan.hasModifyingCTE || (plan.commandType != CMD_INSERT && plan.commandType != CMD_UPDATE);
+    if (reached_target && is_cascade) {
+        note_cascade(query);
+    } else if (reached_target) {
+        other_writes.by_users_code = true;
+        other_writes.users_code_may_have_deleted |= may_delete;
+    }
 }
 
 void QueryWatch::note_cascade(const QueryDesc& query) {
@@ -261,6 +278,7 @@ void QueryWatch::note_unwatched_code() {
     write_count_++;
     order_matters_ = true;
     other_writes.by_users_code = other_writes.users_code_may_have_deleted = true;
+    other_writes.may_have_taken_children = true;
 }
 
 } // namespace article_upsert

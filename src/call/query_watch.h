@@ -22,6 +22,8 @@ struct OtherWrites {
     ColumnSet cascaded_columns = {}; // those that the updates have set
     bool by_users_code = false;
     bool users_code_may_have_deleted = false;
+    // A cascade has written to a table of its children, or users' code may have deleted there.
+    bool may_have_taken_children = false;
 
     bool by_foreign_keys() const { return cascaded_deletes + cascaded_updates > 0; }
     bool any() const { return by_foreign_keys() || by_users_code; }
@@ -71,6 +73,7 @@ private:
     void note_use(Oid relation, bool reads, bool writes, bool by_foreign_key);
     std::optional<RelatedTable::Use> own_use_of(Oid root) const;
     void note_finished_write(const QueryDesc& query);
+    const Call* owner_of(const QueryDesc& query) const;
     void note_cascade(const QueryDesc& query);
     void note_unwatched_code();
 

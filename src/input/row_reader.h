@@ -15,6 +15,9 @@ public:
     // Returns the fields or paths that it needs to see, besides the columns.
     virtual std::span<const ExtraField> fields() const = 0;
 
+    // Returns the columns whose values it needs.
+    virtual const ColumnSet& columns() const = 0;
+
     // It is called for the row that the reader has just read, and does as RowReader::read says.
     virtual void complete(const RowReader& reader, const RawRow& raw, InputRow& input,
                           int& failed_column, const ColumnSet* wanted) = 0;

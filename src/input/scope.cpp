@@ -71,7 +71,7 @@ void Scope::check(const InputRow& input) const {
                 error_table(table_));
 
     for (int column : within_columns_)
-        if (input.row[column].isnull)
+        if (input.row[column].isnull && !input.is_tentative)
             ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
                     errmsg("input has no value for column \"%s\" of option \"within\"",
                            table_.column_name(column)),

@@ -23,9 +23,7 @@ public:
 
     const ColumnValues& values() const { return values_; }
 
-    bool holds(Row row) const {
-        return list_ != nullptr ? list_->find(row) != ScopeList::no_scope : filter_.passes(row);
-    }
+    bool holds(Row row) const { return list_ != nullptr ? list_->holds(row) : filter_.passes(row); }
 
     // Returns whether the scope holds the row, and the row has the same values for "within" as the
     // other.

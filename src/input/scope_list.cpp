@@ -2,8 +2,10 @@
 
 namespace article_upsert {
 
-ScopeList::ScopeList(const Key& key, std::span<const Row> scopes)
-    : key_(key), scopes_(scopes), orders_(make_array<SortSupportData>(key.parts.size())) {
+ScopeList::ScopeList(const Table& table, const Key& key, std::span<const Row> scopes,
+                     const ColumnSet& parent_key)
+    : table_(table), key_(key), parent_key_(parent_key), scopes_(scopes),
+      orders_(make_array<SortSupportData>(key.parts.size())) {
     for (size_t i = 0; const KeyPart& part : key.parts) {
         SortSupportData& order = orders_[i++];
         order.ssup_cxt = CurrentMemoryContext;
@@ -40,6 +42,16 @@ int ScopeList::compare(Row a, Row b) const {
             return order;
     }
     return 0;
+}
+
+bool ScopeList::holds(Row row) const {
+    int32 number = find(row);
+    if (number == no_scope)
+        return false;
+    for (int column : parent_key_)
+        if (!table_.columns[column].storage.same_image(row[column], scopes_[number][column]))
+            return true;
+    return parent_key_.empty();
 }
 
 int32 ScopeList::find(Row row) const {

@@ -11,7 +11,11 @@ public:
 
     // Each row has the values of one scope, in the columns of the key. A NULL is for a parent that
     // a dry run has not inserted, and such a scope holds no stored row.
-    ScopeList(const Key& key, std::span<const Row> scopes);
+    //
+    // If the parents are in the same table, each row also has the columns "parent_key" of its
+    // parent.
+    ScopeList(const Table& table, const Key& key, std::span<const Row> scopes,
+              const ColumnSet& parent_key);
 
     int32 size() const { return static_cast<int32>(scopes_.size()); }
     Row operator[](int32 number) const { return scopes_[number]; }
@@ -24,10 +28,15 @@ public:
     // Returns the number of the scope that holds the row, or no_scope.
     int32 find(Row row) const;
 
+    // Whether the row is in one of the scopes. A parent that refers to itself is not its own child.
+    bool holds(Row row) const;
+
 private:
     int compare(Row a, Row b) const;
 
+    const Table& table_;
     const Key& key_;
+    ColumnSet parent_key_;
     std::span<const Row> scopes_;
     std::span<SortSupportData> orders_; // by part of the key
     std::span<int32> order_;

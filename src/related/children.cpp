@@ -1,11 +1,11 @@
 #include "related/children.h"
 
-#include "catalog/names.h"
 #include "pg/errors.h"
 #include "related/related_tables.h"
 #include "sync/sync.h"
 #include "write/failure.h"
 #include "write/row_statements.h"
+#include "related/parent_scopes.h"
 
 namespace article_upsert {
 namespace {
@@ -128,13 +128,17 @@ void Children::sync_list(const ListLink& link, const InnerCall& call,
 
 void Children::sync_scopes(const ListLink& link, Call& inner, std::span<const Parent> parents) {
     std::span<FieldValue> lists = make_array(parents.size(), FieldValue::missing());
-    for (size_t i = 0; i < parents.size(); i++)
+    std::span<Row> rows = make_array<Row>(parents.size());
+    ParentScopes scope_of(call_.table, inner, link.key);
+    for (size_t i = 0; i < parents.size(); i++) {
         if (parents[i].lists != nullptr)
             lists[i] = parents[i].lists[link.number];
+        rows[i] = scope_of(parents[i].row, lists[i]);
+    }
 
     ListSource source(lists);
     const SyncKeys& keys = *inner.request.sync;
-    ScopeList scopes(keys.all.keys[keys.scope], scopes_of(link, inner, parents));
+    ScopeList scopes(inner.table, keys.all.keys[keys.scope], rows, scope_of.parent_key());
     ParentLists parent_lists = {link, source, scopes};
     RelatedTables related(inner, *link.links, &parent_lists);
     inner.scopes = &scopes;
@@ -156,35 +160,6 @@ void Children::sync_scopes(const ListLink& link, Call& inner, std::span<const Pa
             *parents[DatumGetInt32(parent.value)].changed_lists |= uint32{1} << link.number;
     };
     sync_table(inner, source, pack, emit);
-}
-
-// Returns for each parent a row of the children's table, with the values of the foreign key.
-std::span<Row> Children::scopes_of(const ListLink& link, const Call& inner,
-                                   std::span<const Parent> parents) const {
-    std::span<Row> scopes = make_array<Row>(parents.size());
-    for (Row& scope : scopes)
-        scope = make_null_row(inner.table.width());
-
-    for (size_t part = 0; part < link.key.columns.size(); part++) {
-        int column = link.key.columns[part];
-        int referenced = link.key.referenced_columns[part];
-        const Column& from = call_.table.columns[referenced];
-        const Column& to = inner.table.columns[column];
-        // Cutting or rounding a value could give the children of another parent.
-        Conversion convert(to.name.data(), {from.type, from.typmod}, {to.base.type, -1});
-
-        for (size_t i = 0; i < parents.size(); i++) {
-            NullableDatum value = parents[i].row[referenced];
-            if (value.isnull && parents[i].lists != nullptr && !inner.options.dry_run)
-                ereport(
-                    ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-                    errmsg("row of table \"%s\" cannot have children, as its column \"%s\" is null",
-                           call_.table.name, from.name.data()),
-                    error_table(call_.table));
-            scopes[i][column] = convert(value);
-        }
-    }
-    return scopes;
 }
 
 } // namespace article_upsert

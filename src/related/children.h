@@ -31,8 +31,6 @@ private:
     void sync_all_lists(SetMembers members, InnerCall ListLink::*call);
     void sync_list(const ListLink& link, const InnerCall& call, std::span<const Parent> parents);
     void sync_scopes(const ListLink& link, Call& inner, std::span<const Parent> parents);
-    std::span<Row> scopes_of(const ListLink& link, const Call& inner,
-                             std::span<const Parent> parents) const;
     void touch_singly(BulkCall& bulk, SetMember& member);
 
     Call& call_;

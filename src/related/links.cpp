@@ -8,6 +8,7 @@
 #include "pg/errors.h"
 #include "related/related_tables.h"
 #include "rules/scope_keys.h"
+#include "related/parent_scopes.h"
 
 namespace article_upsert {
 namespace {
@@ -80,6 +81,8 @@ public:
         for (int number = 0; const ChildrenOption& option : options_.children)
             with_error_context([&] { errcontext("\"%s\" in option \"children\"", option.field); },
                                [&] { add_list(option, number++); });
+        if (call_.request.sync != nullptr)
+            refuse_writes_behind_plan(links_);
         order_lists();
         links_.traits.tables = elements(links_.tables);
         links_.traits.needs_order = can_families_meet();
@@ -98,12 +101,6 @@ private:
                     errmsg("cannot look up column \"%s\", which children get from their parent",
                            option.column));
         Oid table = key.referenced_table;
-        if (is_own_table(table) && call_.request.sync != nullptr)
-            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("a sync cannot look up rows of its own table \"%s\"", table_.name),
-                    errhint("Make two calls: sync the rows without that field, and then upsert "
-                            "them with the lookup."));
-
         bool inserts = option.missing == Missing::insert;
         Options options;
         options.function = upsert_function;
@@ -132,7 +129,13 @@ private:
     static void describe_referenced(LookupLink& link, const LookupOption& option,
                                     const Table& table) {
         for (const LookupOption::By& by : option.by) {
-            const Column& described = table.columns[find_column(table, by.column)];
+            int column = find_column(table, by.column);
+            if (table.generated.has(column))
+                ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                        errmsg("cannot look a row up by generated column \"%s\"", by.column),
+                        errhint("Create a unique index on its expression, and name the columns "
+                                "that it reads."));
+            const Column& described = table.columns[column];
             link.by.push_back({by.column, {described.type, described.typmod}, by.field});
         }
         link.referenced_types = make_array<SqlType>(link.key.columns.size());
@@ -154,7 +157,7 @@ private:
         Oid table = find_referring_table(option.table, table_);
         lock_related_table(table, options_.dry_run);
         ListLink link = {&option, number, foreign_key_between(table, table_, option.via)};
-        refuse_deleting_children(table, link.key);
+
         for (const ForeignKey& other : foreign_keys_of(table))
             if (other.constraint != link.key.constraint && !other.is_for_partition)
                 link.refers_to.push_back(partition_root(other.referenced_table));
@@ -169,6 +172,7 @@ private:
         link.deleting = deleting_call(link.writing);
         link.writing.run(call_, [&](Call& inner) { describe_children(link, inner); });
 
+        refuse_rival_lists(link);
         links_.lists.push_back(link);
         for (int column : link.key.referenced_columns)
             links_.traits.referenced.add(column);
@@ -177,6 +181,23 @@ private:
                              link.links->tables.end());
         for (const Vector<Oid>* roots : {&std::as_const(link.refers_to), &link.links->refers_to})
             links_.refers_to.insert(links_.refers_to.end(), roots->begin(), roots->end());
+    }
+
+    // Each would take the rows of the other for missing, unless it says which rows are its own.
+    void refuse_rival_lists(const ListLink& link) const {
+        auto deletes_any_row = [](const ListLink& list) {
+            const Options& options = list.writing.options;
+            return options.delete_missing && options.only_if == nullptr &&
+                   options.unless == nullptr;
+        };
+        for (const ListLink& other : links_.lists)
+            if (other.key.constraint == link.key.constraint &&
+                (deletes_any_row(other) || deletes_any_row(link)))
+                ereport(
+                    ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                    errmsg("lists \"%s\" and \"%s\" would delete each other's rows",
+                           other.option->field, link.option->field),
+                    errhint("Send one list, or let \"only_if\" say which rows belong to each."));
     }
 
     // When their parent goes, no option keeps a child.
@@ -190,8 +211,9 @@ private:
         return call;
     }
 
-    static void describe_children(ListLink& link, Call& inner) {
+    void describe_children(ListLink& link, Call& inner) const {
         const Table& table = inner.table;
+        require_same_equality(table_, table, link.key);
         if (link.option->position != nullptr)
             link.position_column = require_column(table, link.option->position, "position");
         link.takes_one_parent = table.is_order_sensitive || !table.can.share_snapshots;
@@ -202,15 +224,29 @@ private:
         RowReader(inner.request, inner.options, &related);
     }
 
-    // The sync would take the children for rows that are missing from its own input.
+    // A sync plans all writes to its table in advance, and its inner calls must not spoil that.
+    void refuse_writes_behind_plan(const Links& links) const {
+        for (const LookupLink& lookup : links.lookups)
+            if ((lookup.inserts || &links == &links_) && is_own_table(lookup.call.table))
+                ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                        errmsg("a sync cannot look up rows of its own table \"%s\"", table_.name),
+                        errhint("Make two calls: sync the rows without that field, and then upsert "
+                                "them with the lookup."));
+        for (const ListLink& list : links.lists) {
+            if (options_.delete_missing && is_own_table(list.writing.table))
+                refuse_deleting_children(list.writing.table, list.key);
+            refuse_writes_behind_plan(*list.links);
+        }
+    }
+
+    // The sync would take the children for missing rows, unless its scope leaves them out.
     void refuse_deleting_children(Oid table, const ForeignKey& key) const {
         const SyncKeys* sync = call_.request.sync;
-        if (sync == nullptr || !options_.delete_missing || !is_own_table(table))
-            return;
-        for (const char* name : names_of(table, key.columns))
-            if (int column = find_column(table_, name);
-                sync->scope_columns.has(column) &&
-                std::ranges::find(key.referenced_columns, column) == key.referenced_columns.end())
+        Names referenced = names_of(key.referenced_table, key.referenced_columns);
+        for (size_t part = 0; const char* name : names_of(table, key.columns))
+            // A tenant's id, which parent and child share, leaves nothing out.
+            if (strcmp(name, referenced[part++]) != 0 &&
+                sync->scope_columns.has(find_column(table_, name)))
                 return;
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("a sync of table \"%s\" would delete the children that it writes there",

@@ -9,15 +9,15 @@ ArrayType* records_of(const FieldValue& list) {
     return reinterpret_cast<ArrayType*>(DatumGetPointer(list.typed.value.value));
 }
 
-int32 length_of(const FieldValue& list) {
+} // namespace
+
+int32 length_of_list(const FieldValue& list) {
     if (list.is_missing())
         return 0;
     if (list.form == FieldValue::Form::json)
         return static_cast<int32>(JsonContainerSize(json_array(list.json)));
     return ArrayGetNItems(ARR_NDIM(records_of(list)), ARR_DIMS(records_of(list)));
 }
-
-} // namespace
 
 FieldValue read_list(const char* name, const FieldValue& field, bool skip_nulls) {
     if (field.is_missing())
@@ -48,7 +48,7 @@ FieldValue read_list(const char* name, const FieldValue& field, bool skip_nulls)
 ListSource::ListSource(std::span<const FieldValue> lists)
     : lists_(lists), starts_(make_array<int32>(lists.size() + 1)) {
     for (size_t i = 0; i < lists.size(); i++)
-        if (pg_add_s32_overflow(starts_[i], length_of(lists[i]), &starts_[i + 1]))
+        if (pg_add_s32_overflow(starts_[i], length_of_list(lists[i]), &starts_[i + 1]))
             ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("lists are too long"));
     rows_ = make_array<RawRow>(std::min(starts_.back(), rows_per_fetch));
 }

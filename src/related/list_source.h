@@ -10,6 +10,9 @@ namespace article_upsert {
 // missing if the children are to stay.
 FieldValue read_list(const char* name, const FieldValue& field, bool skip_nulls);
 
+// Takes a result of read_list.
+int32 length_of_list(const FieldValue& list);
+
 class ListSource final : public RowSource {
 public:
     // The lists come from read_list, and a missing one counts as empty. Rows point into them.

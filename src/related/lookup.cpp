@@ -88,6 +88,9 @@ ColumnSet Lookup::reads() const {
     for (const Field& field : fields_)
         if (field.column != no_column)
             columns.add(field.column);
+    for (int other : link_.key.columns)
+        if (other != column())
+            columns.add(other);
     return columns;
 }
 
@@ -191,7 +194,10 @@ void Lookup::complete(const RowReader& reader, InputRow& input, bool may_use_ans
                       int& failed_column) {
     failed_column = column();
     std::optional<HeapTuple> question = read_question(reader, input);
-    if (question && input.given->has(column()) && !call_.request.selecting.has(column()))
+    const SyncKeys* sync = call_.request.sync;
+    bool is_in_scope =
+        (sync != nullptr ? sync->scope_columns : call_.request.selecting).has(column());
+    if (question && input.given->has(column()) && !is_in_scope)
         ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
                 errmsg("input gives both column \"%s\" and the fields of its lookup",
                        table_.column_name(column())),

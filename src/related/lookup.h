@@ -15,6 +15,7 @@ public:
     Lookup(Call& call, const LookupLink& link);
 
     int column() const { return link_.column; }
+    Oid constraint() const { return link_.key.constraint; }
 
     // Returns the columns of the target whose values it needs.
     ColumnSet reads() const;

@@ -126,17 +126,22 @@ void RelatedTables::order_lookups() {
     }
 
     while (!waiting.empty()) {
-        ColumnSet open;
-        for (const Lookup* lookup : waiting)
-            open.add(lookup->column());
-        auto is_ready = [&](const Lookup* lookup) { return !lookup->reads().overlaps(open); };
+        // Two columns of one foreign key need not wait for each other.
+        auto is_ready = [&](const Lookup* lookup) {
+            return std::ranges::none_of(waiting, [&](const Lookup* other) {
+                return other->constraint() != lookup->constraint() &&
+                       lookup->reads().has(other->column());
+            });
+        };
         size_t before = lookups_.size();
         std::copy_if(waiting.begin(), waiting.end(), std::back_inserter(lookups_), is_ready);
         if (lookups_.size() == before)
-            ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                    errmsg("the lookups of columns (%s) need each other's values",
-                           column_list(call_.table, open)));
-        waiting.erase(std::remove_if(waiting.begin(), waiting.end(), is_ready), waiting.end());
+            ereport(
+                ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("the lookup of column \"%s\" waits for others that need each other's values",
+                       call_.table.column_name(waiting.front()->column())));
+        for (const Lookup* ready : elements(lookups_).subspan(before))
+            waiting.erase(std::find(waiting.begin(), waiting.end(), ready));
         round_ends_.push_back(lookups_.size());
     }
 }

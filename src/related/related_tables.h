@@ -24,6 +24,7 @@ public:
     RelatedTables(Call& call, const Links& links, const ParentLists* parents = nullptr);
 
     std::span<const ExtraField> fields() const override { return {fields_.data(), fields_.size()}; }
+    const ColumnSet& columns() const override { return read_by_lookups_; }
     void complete(const RowReader& reader, const RawRow& raw, InputRow& input, int& failed_column,
                   const ColumnSet* wanted) override;
     const FieldValue* lists_of(const RowReader& reader) const override;

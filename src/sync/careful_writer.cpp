@@ -54,7 +54,9 @@ bool CarefulWriter::write_in_windows() {
     auto write_some = [&] {
         ScheduledWrites writes = first_units(rest, window.size());
         if (writes.size() == first_unit(rest).size()) {
-            outcome = write_unit(writes, postponed_.size() < max_postponed);
+            // Only another write could clear the way for this one.
+            bool has_others = writes.size() < rest.size() || !postponed_.empty();
+            outcome = write_unit(writes, has_others && postponed_.size() < max_postponed);
             window.adapt(writes.size(), outcome == Outcome::written ? writes.size() : 0);
         } else {
             bool is_written = write_together(writes);

@@ -39,6 +39,8 @@ InputRow InputReader::salvage_columns(const RawRow& raw, ColumnSet& unreadable) 
     ColumnSet wanted = sync_.keys.scope_columns | sync_.keys.within_columns;
     for (const Key& key : sync_.request.keys())
         wanted |= key.reach - sync_.table.generated;
+    if (const Relations* relations = sync_.call.relations)
+        wanted |= relations->columns();
 
     InputRow input = {make_null_row(sync_.table.width()), make<ColumnSet>()};
     int failed_column = no_column;

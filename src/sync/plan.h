@@ -31,6 +31,7 @@ public:
     ScheduledWrites writes() const { return writes_; }
     Write write_of(int32 change) const { return kinds_[change]; }
     int32 change_count() const { return static_cast<int32>(kinds_.size()); }
+    bool has_left_lists_alone() const; // whether it has only compared the lists of some parent
     bool deletes_rows() const { return deletes_ > 0; }
     bool gives_references() const; // whether an input may give a foreign key within the table
     const StoredRows& stored() const { return stored_; }

@@ -21,6 +21,12 @@ bool SyncPlan::needs_comparing(const Decision& decision) const {
 
 // Finds the unchanged parents whose children differ, so that no other has to be locked.
 void SyncPlan::compare_children() {
+    if (sync_.syncs_every_list) {
+        for (int32 change : parents_)
+            kinds_[change] = Write::lock_row;
+        return;
+    }
+
     std::span<const int32> rest = parents_.elements();
     Window window(1);
     if (!rest.empty())
@@ -29,7 +35,11 @@ void SyncPlan::compare_children() {
             sync_.tally.report_stage(rest.data() - parents_.begin(), "comparing children");
             return !rest.empty();
         });
-    parents_.release();
+}
+
+bool SyncPlan::has_left_lists_alone() const {
+    return std::ranges::any_of(parents_.elements(),
+                               [&](int32 change) { return kinds_[change] == Write::none; });
 }
 
 // Returns how many of the first parents it has settled, which may be none.

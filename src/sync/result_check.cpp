@@ -214,6 +214,14 @@ bool may_have_missed_commits(const SyncState& sync, const SyncPlan& plan) {
     return latest.xmax != planned.xmax || latest.xcnt != planned.xcnt;
 }
 
+// An inner call that only compares may do so for one that writes.
+bool is_saving_children(const Call& call) {
+    const Call* outermost = &call;
+    while (outermost->outer != nullptr)
+        outermost = outermost->outer;
+    return call.scopes != nullptr && !outermost->options.dry_run;
+}
+
 [[noreturn]] void report_flaw(SyncState& sync, const Flaw& flaw) {
     sync.error_context.set(flaw.position);
     if (!flaw.by_foreign_key)
@@ -229,6 +237,12 @@ bool may_have_missed_commits(const SyncState& sync, const SyncPlan& plan) {
 
 bool check_result(SyncState& sync, Feed& feed, SyncPlan& plan, bool may_have_changed_key) {
     OtherWrites& others = sync.watch.other_writes;
+    // The lists that were equal before the writes may not be so now.
+    if (others.may_have_taken_children && plan.has_left_lists_alone()) {
+        sync.syncs_every_list = true;
+        return false;
+    }
+
     if (sync.table.has_unwatched_writers && !plan.writes().empty()) {
         others.by_users_code = true;
         others.cascaded_columns |= sync.table.referring;
@@ -255,7 +269,7 @@ bool check_result(SyncState& sync, Feed& feed, SyncPlan& plan, bool may_have_cha
 }
 
 void require_current_children(SyncState& sync, Feed& feed, const SyncPlan& plan) {
-    if (sync.call.scopes == nullptr || !may_have_missed_commits(sync, plan))
+    if (!is_saving_children(sync.call) || !may_have_missed_commits(sync, plan))
         return;
     StoredRows latest(sync, feed, GetLatestSnapshot());
     bool has_changed = latest.count() != plan.stored().count();

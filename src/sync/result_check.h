@@ -10,7 +10,7 @@
 namespace article_upsert {
 
 // Raises an error if the sync's own triggers or foreign keys have spoilt its result. Returns false
-// if another transaction has, and the writes must then be rolled back and planned again.
+// if the writes must be rolled back and planned again, as when another transaction has.
 bool check_result(SyncState& sync, Feed& feed, SyncPlan& plan, bool may_have_changed_key);
 
 // At REPEATABLE READ, raises 40001 if another transaction has changed the children of these parents

@@ -83,7 +83,7 @@ void StoredRows::scan_scope() {
                                .null_parts = null_parts(sync_.request, search, search.used),
                                .read = columns_},
                               {.key_parts = search.parts}, [&](const Fetched& row) {
-                                  if ((!has_many_scopes || sync_.scope.holds(row.columns)) &&
+                                  if ((scopes == nullptr || sync_.scope.holds(row.columns)) &&
                                       (found_ == nullptr || !is_found_again(row, HASH_FIND)))
                                       add(row);
                               });

@@ -70,6 +70,7 @@ private:
         stage_ = Stage::planning;
         Report report(sync_, feed_, pack_);
         SyncPlan plan(sync_, feed_, report);
+        require_current_children(sync_, feed_, plan);
         if (sync_.options.dry_run || write(plan, report)) {
             stage_ = Stage::done;
             report.emit(emit_);
@@ -80,7 +81,7 @@ private:
 
     // Returns false after a lost race. Only in careful mode have the writes then been undone.
     bool write(SyncPlan& plan, Report& report) {
-        require_current_children(sync_, feed_, plan);
+
         Writer writer(sync_, plan, report);
         stage_ = Stage::writing;
         bool is_written = mode_ == Mode::careful && !plan.writes().empty()

@@ -22,6 +22,9 @@ public:
     Scope scope{request, options, call.scopes};
     ColumnValues park = read_column_values(table, options.park, "park");
 
+    // It is set once comparing the lists of children ahead of the writes has proved unsafe.
+    bool syncs_every_list = false;
+
     const Key& key(int number) const { return keys.all.keys[number]; }
 
     // Returns the keys that the caller has named.

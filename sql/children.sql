@@ -139,6 +139,12 @@ SELECT action FROM upsert_sync(NULL::nodes, '[{"name": "a"}]', '{name}', :below)
 SELECT action FROM upsert_sync(NULL::nodes, '[{"name": "a", "below": []}]', '{name}', :below::jsonb || '{"scope": {"parent": null}}');  -- updated
 SELECT string_agg(name, ' ') FROM nodes;  -- a
 
+INSERT INTO nodes (name, parent) SELECT 'b', id FROM nodes;
+INSERT INTO nodes (name) VALUES ('gone');
+SELECT string_agg(concat_ws(' ', action, error->>'code', error->>'path'), ', ') FROM upsert_sync(NULL::nodes, '[{"name": "a"}, {"name": "c", "below": [{"name": "b"}]}]', '{name}',
+  :below::jsonb || '{"max_rejects": 1, "scope": {"parent": null}}');  -- rejected 23505 below[1], deleted
+DELETE FROM nodes WHERE name = 'b';
+
 -- A row that refers to itself is not its own child.
 UPDATE nodes SET parent = id;
 SELECT action FROM upsert(NULL::nodes, '{"name": "a", "below": []}', '{name}', :below);  -- unchanged

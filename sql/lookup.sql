@@ -83,6 +83,13 @@ SELECT new FROM upsert_sync(NULL::posts, '[{"slug": "a", "login": "bob"}]', '{"t
 SELECT action FROM upsert(NULL::posts, '{"tenant": 2, "slug": "a"}', '{"tenant,slug"}', :login);  -- unchanged
 SELECT new FROM upsert(NULL::posts, '{"tenant": 1, "slug": "a", "by": "bob@2"}', '{"tenant,slug"}', '{"lookup": {"author": {"by": {"email": "by"}}}}');  -- 23503
 
+-- A value that the column would round is no reference to the row that was found.
+CREATE TABLE rates (id numeric PRIMARY KEY, code text UNIQUE);
+INSERT INTO rates VALUES (1.6, 'a'), (2.0, 'b');
+CREATE TABLE loans (id int PRIMARY KEY, rate numeric(5, 0) REFERENCES rates);
+SELECT array_agg(coalesce(new::text, error->>'code')) FROM upsert(NULL::loans, '[{"id": 1, "code": "a"}, {"id": 2, "code": "b"}]', '{id}',
+  '{"max_rejects": 1, "lookup": {"rate": {"by": {"code": "code"}}}}');  -- {23503,"(2,2)"}
+
 -- The other column of the foreign key may itself be looked up.
 CREATE TABLE tenants (id int PRIMARY KEY, slug text UNIQUE);
 INSERT INTO tenants VALUES (1, 'one'), (2, 'two');

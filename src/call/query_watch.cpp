@@ -264,7 +264,8 @@ void QueryWatch::note_cascade(const QueryDesc& query) {
     // A partition may number its columns differently, so they are compared by name.
     const PlannedStmt& plan = *query.plannedstmt;
     ListCell* cell = nullptr;
-    List* numbers = linitial_node(List, castNode(ModifyTable, plan.planTree)->updateColnosLists);
+    auto* numbers =
+        static_cast<List*>(linitial(castNode(ModifyTable, plan.planTree)->updateColnosLists));
     foreach (cell, numbers) {
         const char* name = get_attname(first_result_relation(plan),
                                        static_cast<AttrNumber>(lfirst_int(cell)), false);

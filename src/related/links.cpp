@@ -138,11 +138,13 @@ private:
             const Column& described = table.columns[column];
             link.by.push_back({by.column, {described.type, described.typmod}, by.field});
         }
-        link.referenced_types = make_array<SqlType>(link.key.columns.size());
+
         for (size_t i = 0; i < link.key.columns.size(); i++) {
             int referenced = link.key.referenced_columns[i];
-            link.referenced_types[i] = {table.columns[referenced].type,
-                                        table.columns[referenced].typmod};
+            // The inner call's description does not outlast it.
+            Column& described = link.referenced.emplace_back(table.columns[referenced]);
+            described.name = {};
+            described.default_value = nullptr;
             if (link.key.columns[i] == link.column)
                 link.is_unique_alone =
                     std::ranges::any_of(table.unique_indexes, [&](const Key& index) {

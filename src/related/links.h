@@ -29,7 +29,7 @@ struct LookupLink {
 
     int column;
     ForeignKey key;
-    std::span<SqlType> referenced_types; // for the columns of the foreign key
+    Vector<Column> referenced; // describes the columns that the foreign key refers to
     Vector<Part> by;
     bool inserts; // in a dry run it only would
     // The foreign key's other columns need not be given, as the looked-up value names one row.

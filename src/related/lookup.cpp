@@ -74,13 +74,8 @@ Lookup::Lookup(Call& call, const LookupLink& link) : call_(call), table_(call.ta
     }
     question_type_ = make_row_type(elements(attributes));
 
-    for (int column : link.key.columns) {
-        const Column& described = table_.columns[column];
-        conversions_.emplace_back(described.name.data(),
-                                  column == link.column
-                                      ? call.request.rules[column].input_type
-                                      : SqlType{described.type, described.typmod});
-    }
+    for (size_t part = 0; part < link.key.columns.size(); part++)
+        conversions_.emplace_back(link.referenced[part], table_.columns[link.key.columns[part]]);
 }
 
 ColumnSet Lookup::reads() const {
@@ -222,12 +217,6 @@ void Lookup::complete(const RowReader& reader, InputRow& input, bool may_use_ans
     failed_column = no_column;
 }
 
-NullableDatum Lookup::referenced_value(const Answer& answer, size_t part) {
-    NullableDatum value =
-        conversions_[part](FieldValue::of(answer.referenced[part], link_.referenced_types[part]));
-    return table_.columns[link_.key.columns[part]].storage.copy(value);
-}
-
 NullableDatum Lookup::value_from(const Answer& answer, const InputRow& input) {
     if (const ErrorData* error = answer.error)
         ereport(ERROR, errcode(error->sqlerrcode), errmsg_internal("%s", error->message),
@@ -241,7 +230,7 @@ NullableDatum Lookup::value_from(const Answer& answer, const InputRow& input) {
     NullableDatum result = null_value;
     for (size_t part = 0; is_found && part < answer.referenced.size(); part++) {
         int column = link_.key.columns[part];
-        NullableDatum value = referenced_value(answer, part);
+        NullableDatum value = conversions_[part](answer.referenced[part]);
         is_found = !value.isnull;
         if (column == link_.column) {
             result = value;

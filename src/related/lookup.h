@@ -7,6 +7,7 @@
 #include "input/row_reader.h"
 #include "related/links.h"
 #include "pg/growing_array.h"
+#include "related/reference_conversion.h"
 
 namespace article_upsert {
 
@@ -53,7 +54,7 @@ private:
     Answer* find_answer(HeapTuple question, HASHACTION action, bool* is_known = nullptr);
     void answer(std::span<Answer* const> questions);
     NullableDatum value_from(const Answer& answer, const InputRow& input);
-    NullableDatum referenced_value(const Answer& answer, size_t part);
+
     const char* label_of(HeapTuple question) const;
 
     Call& call_;
@@ -62,8 +63,7 @@ private:
     Vector<Field> fields_;
     bool has_own_fields_ = false;
     TupleDesc question_type_;
-    Vector<FieldConversion>
-        conversions_; // from each referenced column to the one that refers to it
+    Vector<ReferenceConversion> conversions_; // for the columns of the foreign key
 
     MemoryContext context_ = make_small_context("article_upsert lookup"); // holds the answers
     HTAB* answers_ = nullptr;

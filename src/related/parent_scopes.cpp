@@ -25,6 +25,19 @@ bool have_same_equality(const Column& parent, const Column& child) {
             (compares_bytes(parent.collation) && compares_bytes(child.collation)));
 }
 
+// A parent whose value the children's column refuses simply has no children.
+NullableDatum value_or_null(const ReferenceConversion& convert, NullableDatum value) {
+    if (!convert.can_fail())
+        return convert(value);
+    NullableDatum converted = null_value;
+    auto attempt = [&] {
+        converted = convert(value);
+        return true;
+    };
+    try_in_subtransaction(attempt, [](const ErrorData& error) { return is_row_fault(error); });
+    return converted;
+}
+
 } // namespace
 
 void require_same_equality(const Table& parents, const Table& children, const ForeignKey& key) {
@@ -48,40 +61,14 @@ ParentScopes::ParentScopes(const Table& parents, const Call& children, const For
     for (size_t i = 0; i < key.columns.size(); i++) {
         const Column& from = parents.columns[key.referenced_columns[i]];
         const Column& to = children.table.columns[key.columns[i]];
-        Part part = {key.referenced_columns[i], key.columns[i],
-                     is_one_table ? find_column(children.table, from.name) : no_column, nullptr,
-                     nullptr};
-        if (from.type != to.type || from.typmod != to.typmod) {
-            part.to_child = make<Conversion>(to.name.data(), SqlType{from.type, from.typmod},
-                                             SqlType{to.type, to.typmod});
-            part.back = make<Conversion>(from.name.data(), SqlType{to.type, to.typmod},
-                                         SqlType{from.base.type, -1});
-        }
+        Part part = {key.referenced_columns[i],
+                     key.columns[i],
+                     is_one_table ? find_column(children.table, from.name) : no_column,
+                     {from, to}};
         if (is_one_table)
             parent_key_.add(part.own_column);
         parts_.push_back(part);
     }
-}
-
-// Returns NULL if the children's column cannot hold the value. Cut or rounded, it would stand for
-// another parent.
-NullableDatum ParentScopes::convert_exactly(const Part& part, NullableDatum value) {
-    if (part.to_child == nullptr || value.isnull)
-        return value;
-
-    NullableDatum converted = null_value;
-    auto convert = [&] {
-        NullableDatum candidate = (*part.to_child)(value);
-        Row row = make_null_row(parents_.width());
-        row[part.referenced] = (*part.back)(candidate);
-        ColumnFilter is_parent;
-        is_parent.require(parents_, part.referenced, {&value, 1});
-        if (is_parent.passes(row))
-            converted = candidate;
-        return true;
-    };
-    try_in_subtransaction(convert, [](const ErrorData& error) { return is_row_fault(error); });
-    return converted;
 }
 
 Row ParentScopes::operator()(Row parent, const FieldValue& list) {
@@ -100,7 +87,7 @@ Row ParentScopes::operator()(Row parent, const FieldValue& list) {
                            parents_.name, name),
                     error_table(parents_));
 
-        scope[part.column] = convert_exactly(part, value);
+        scope[part.column] = value_or_null(part.convert, value);
         if (!value.isnull && scope[part.column].isnull && length_of_list(list) > 0)
             ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                     errmsg("row of table \"%s\" cannot have children, as its \"%s\" does not fit "

@@ -4,8 +4,8 @@
 
 #include "call/call.h"
 #include "catalog/foreign_keys.h"
-#include "input/conversion.h"
 #include "input/field_value.h"
+#include "related/reference_conversion.h"
 
 namespace article_upsert {
 
@@ -29,12 +29,9 @@ private:
     struct Part {
         int referenced;
         int column;
-        int own_column;       // is the referenced one in the children's table, or no_column
-        Conversion* to_child; // these two are NULL if the columns have the same type
-        Conversion* back;
+        int own_column; // is the referenced one in the children's table, or no_column
+        ReferenceConversion convert;
     };
-
-    NullableDatum convert_exactly(const Part& part, NullableDatum value);
 
     const Table& parents_;
     const Call& children_;

@@ -187,8 +187,8 @@ void CarefulWriter::refuse_rewritten_key(int32 change, const ErrorData& error) {
     // A policy may just as well hide the row, which is then not deleted.
     bool may_be_hidden = sync_.call.has_row_security &&
                          !(sync_.table.rewrites_rows && sync_.request.soft_delete.is_used());
-    if (error.sqlerrcode != ERRCODE_UNIQUE_VIOLATION || may_be_hidden || !plan_.deletes_rows() ||
-        plan_.write_of(change) != Write::insert_row)
+    if (error.sqlerrcode != ERRCODE_UNIQUE_VIOLATION || fault_path(error) != nullptr ||
+        may_be_hidden || !plan_.deletes_rows() || plan_.write_of(change) != Write::insert_row)
         return;
 
     const Input& input = *plan_.load(change)->input;

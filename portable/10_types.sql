@@ -19,7 +19,7 @@ CREATE TYPE @schema@.upsert__column AS (
   function_sql text, -- the call of a rule of the user's own, with %1$s and %2$s for its arguments
   -- A typed value that JSON cannot hold travels as its text. This restores it from that text, %1$s.
   carried_sql text,
-  is_typed boolean); -- A field of typed data is for it.
+  typed_as oid);     -- the base type of its field in typed data, or 0 if that varies
 
 -- One value of a key: a column, or an expression over columns.
 CREATE TYPE @schema@.upsert__key_part AS (

@@ -50,7 +50,8 @@ RETURN '(' || value || ' IS NOT DISTINCT FROM NULL)';
 -- Compares two values of a column as they would be stored.
 CREATE FUNCTION @schema@.upsert__differs_sql(col @schema@.upsert__column, a text, b text)
 RETURNS text STABLE
-RETURN format('pg_catalog.record_image_ne(ROW((%s)::%s), ROW((%s)::%2$s))', a, col.base_sql, b);
+RETURN format(CASE WHEN col.type = col.base THEN 'pg_catalog.record_image_ne(ROW(%s), ROW(%3$s))'
+                   ELSE 'pg_catalog.record_image_ne(ROW((%s)::%s), ROW((%s)::%2$s))' END, a, col.base_sql, b);
 
 -- Tests the default order of a column's type, with an operator such as "gt".
 CREATE FUNCTION @schema@.upsert__order_sql(col @schema@.upsert__column, a text, test text, b text)
@@ -59,8 +60,7 @@ RETURN format('pg_catalog.record_%s(ROW((%s)::%s%s), ROW((%s)::%3$s%4$s))',
               test, a, col.base_sql, col.collate_sql, b);
 
 CREATE FUNCTION @schema@.upsert__collate_sql(id oid) RETURNS text STABLE
-RETURN CASE id WHEN 0 THEN '' WHEN 100 THEN ' COLLATE pg_catalog."default"'
-       ELSE ' COLLATE ' || (pg_identify_object('pg_collation'::regclass, id, 0)).identity END;
+RETURN CASE id WHEN 0 THEN '' ELSE ' COLLATE ' || (pg_identify_object('pg_collation'::regclass, id, 0)).identity END;
 
 CREATE FUNCTION @schema@.upsert__type_sql(type oid) RETURNS text
 LANGUAGE plpgsql STABLE AS $$

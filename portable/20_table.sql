@@ -28,8 +28,9 @@ BEGIN
                     THEN format('%s.%I', typnamespace::regnamespace, typname)
                     ELSE format_type(atttypid, atttypmod) END,
                format('%s.%I', typnamespace::regnamespace, typname),
-               @schema@.upsert__collate_sql(attcollation), attgenerated <> '', attidentity = 'a',
-               'replace', false, NULL, NULL, false)::@schema@.upsert__column
+               CASE attcollation WHEN 100 THEN '' ELSE @schema@.upsert__collate_sql(attcollation) END,
+               attgenerated <> '', attidentity = 'a',
+               'replace', false, NULL, NULL, NULL)::@schema@.upsert__column
     FROM pg_attribute, LATERAL (SELECT oid, typname, typnamespace, typcategory FROM pg_type
                                 WHERE oid = @schema@.upsert__base(atttypid) OFFSET 0) AS t
     WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
@@ -158,6 +159,8 @@ RETURNS @schema@.upsert__request LANGUAGE plpgsql AS $$
 DECLARE
   class record;
   is_locked boolean := false;
+  col @schema@.upsert__column;
+  names text[] := '{}';
 BEGIN
   LOOP
     SELECT c.oid, relname, relkind, relpersistence, relhastriggers, relrowsecurity,
@@ -198,7 +201,10 @@ BEGIN
   request.may_have_triggers := class.relhastriggers OR request.is_partitioned;
   request.has_row_security := class.relrowsecurity AND row_security_active(class.oid);
   request.columns := @schema@.upsert__columns(class.oid);
-  request.names := ARRAY(SELECT (unnest(request.columns)).name);
+  FOREACH col IN ARRAY request.columns LOOP
+    names := names || col.name;
+  END LOOP;
+  request.names := names;
   IF class.is_unusual OR to_regnamespace('_timescaledb_catalog') IS NOT NULL
      OR to_regclass('pg_catalog.pg_dist_partition') IS NOT NULL THEN
     PERFORM @schema@.upsert__refuse_unsupported(request);

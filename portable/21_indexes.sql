@@ -127,17 +127,15 @@ BEGIN
       part.reads := @schema@.upsert__named_in(part.sql, key.columns);
     END IF;
 
-    IF part.is_column AND col.base = entry.opcintype THEN
-      part.cast_sql := '::' || col.base_sql;
-    ELSIF (SELECT typtype <> 'p' FROM pg_type WHERE oid = entry.opcintype) THEN
-      part.cast_sql := '::' || @schema@.upsert__type_sql(entry.opcintype);
+    IF part.is_column AND col.type = entry.opcintype AND entry.collation_id IN (0, 100) AND col.collate_sql = '' THEN
+      part.cast_sql := '';
     ELSE
-      part.cast_sql := '::' || (
-        SELECT @schema@.upsert__type_sql(@schema@.upsert__base(atttypid)) FROM pg_attribute
-        WHERE attrelid = key.index AND attnum = entry.n + 1);
+      -- An operator class for any array, say, takes the type that the index stores.
+      SELECT '::' || @schema@.upsert__type_sql(CASE typtype WHEN 'p' THEN @schema@.upsert__base(atttypid) ELSE t.oid END)
+               || @schema@.upsert__collate_sql(entry.collation_id)
+      INTO part.cast_sql FROM pg_type AS t, pg_attribute
+      WHERE t.oid = entry.opcintype AND attrelid = key.index AND attnum = entry.n + 1;
     END IF;
-    part.cast_sql := part.cast_sql || @schema@.upsert__collate_sql(entry.collation_id);
-
     IF entry.is_usual THEN
       part.equals_sql := 'OPERATOR(pg_catalog.=)';
       part.less_sql := '';

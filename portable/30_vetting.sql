@@ -110,9 +110,12 @@ END $$;
 
 -- A string column takes the text of any value. As a key, that of an object would find no row.
 CREATE FUNCTION @schema@.upsert__refuse_as_key(name text) RETURNS text
-RETURN @schema@.upsert__fail(
-  '22P02', format('column "%s" cannot take a list or an object as the text of a key', name), NULL,
-  'Send the one value inside it that identifies the row.');
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN @schema@.upsert__fail(
+    '22P02', format('column "%s" cannot take a list or an object as the text of a key', name), NULL,
+    'Send the one value inside it that identifies the row.');
+END $$;
 
 -- Refuses a value of "scope" that the type would round or cut, as it would select other rows.
 CREATE FUNCTION @schema@.upsert__require_exact(value jsonb, type oid, typmod int, name text)

@@ -31,7 +31,9 @@ DECLARE
     CASE WHEN col.category IN ('S', 'B', 'E') THEN 'other' ELSE @schema@.upsert__shape(col.base) END;
   vetted text;
 BEGIN
-  IF shape = 'other' THEN
+  IF col.base = 'text'::regtype THEN
+    RETURN spelt;
+  ELSIF shape = 'other' OR col.typed_as = col.base AND shape IN ('integer', 'date') THEN
     RETURN @schema@.upsert__fit_sql(col, spelt || '::' || col.base_sql);
   ELSIF shape = 'json' THEN
     RETURN format('CASE WHEN pg_catalog.jsonb_ne(%s, ''null'') THEN %1$s::%s END', value, col.base_sql);
@@ -55,10 +57,14 @@ END $$;
 CREATE FUNCTION @schema@.upsert__option_sql(option text, name text) RETURNS text STABLE
 RETURN format('pg_catalog.jsonb_extract_path($2, %L, %L)', option, name);
 
-CREATE FUNCTION @schema@.upsert__scope_value_sql(col @schema@.upsert__column) RETURNS text STABLE
-RETURN '(SELECT ' || @schema@.upsert__convert_sql(
-  col, @schema@.upsert__option_sql('scope', col.name),
-  @schema@.upsert__text_sql(@schema@.upsert__option_sql('scope', col.name))) || ')';
+CREATE FUNCTION @schema@.upsert__scope_value_sql(col @schema@.upsert__column) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  value constant text := @schema@.upsert__option_sql('scope', col.name);
+BEGIN
+  col.typed_as := NULL;
+  RETURN format('(SELECT %s)', @schema@.upsert__convert_sql(col, value, @schema@.upsert__text_sql(value)));
+END $$;
 
 -- Returns a query for a column's values in "only_if" or "unless". Rounded to the column's
 -- precision, a value could match what it does not equal.
@@ -66,6 +72,7 @@ CREATE FUNCTION @schema@.upsert__listed_values_sql(col @schema@.upsert__column, 
 RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
   col.typmod := -1;
+  col.typed_as := NULL;
   RETURN format('SELECT %s AS v FROM pg_catalog.jsonb_array_elements(@schema@.upsert__listed(%s)) AS o (e)',
                 @schema@.upsert__convert_sql(col, 'o.e', @schema@.upsert__text_sql('o.e')),
                 @schema@.upsert__option_sql(option, col.name));
@@ -87,8 +94,8 @@ BEGIN
       RETURN @schema@.upsert__fit_sql(col, spelt || '::' || col.base_sql);
     END IF;
     value := spelt || '::pg_catalog.jsonb';
-  ELSIF is_in_key AND col.category = 'S' THEN
-    spelt := format('CASE WHEN pg_catalog.jsonb_contains(%s, ''{}'') OR pg_catalog.jsonb_contains(%1$s, ''[]'')'
+  ELSIF is_in_key AND col.category = 'S' AND col.typed_as IS DISTINCT FROM 'text'::regtype THEN
+    spelt := format('CASE WHEN pg_catalog.jsonb_typeof(%s) OPERATOR(pg_catalog.=) ANY (''{array,object}'')'
                     ' THEN @schema@.upsert__refuse_as_key(%L) ELSE %s END', value, col.name, spelt);
   END IF;
   RETURN @schema@.upsert__convert_sql(col, value, spelt);

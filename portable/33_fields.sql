@@ -167,6 +167,10 @@ BEGIN
   RETURN ROW(fields, sample, is_uniform);
 END $$;
 
+-- Writing a statement takes many calls, each of which would copy the fields.
+CREATE FUNCTION @schema@.upsert__outline(inputs @schema@.upsert__inputs) RETURNS @schema@.upsert__inputs IMMUTABLE
+RETURN ROW(NULL, inputs.sample, inputs.is_uniform)::@schema@.upsert__inputs;
+
 CREATE FUNCTION @schema@.upsert__read_inputs(blank anyarray, request @schema@.upsert__request, inputs jsonb[],
                                              originals jsonb[])
 RETURNS @schema@.upsert__inputs LANGUAGE plpgsql AS $$

@@ -77,6 +77,7 @@ DECLARE
   name text;
   given text[] := '{}';
   position int;
+  col @schema@.upsert__column;
   carrier record;
   pairs text[];
 BEGIN
@@ -108,13 +109,15 @@ BEGIN
     CONTINUE WHEN request.options->'formats' ? name OR EXISTS (
       SELECT FROM unnest(request.paths) AS path WHERE request.field_map->>path = name);
     position := array_position(request.names, name);
-    carrier := @schema@.upsert__carrier(types[n], request.columns[position], name = ANY (request.key_sources));
-    IF (request.columns[position]).is_typed AND (request.columns[position]).carried_sql IS DISTINCT FROM carrier.carried_sql THEN
+    col := request.columns[position];
+    carrier := @schema@.upsert__carrier(types[n], col, name = ANY (request.key_sources));
+    IF col.typed_as IS NOT NULL AND col.carried_sql IS DISTINCT FROM carrier.carried_sql THEN
       PERFORM @schema@.upsert__refuse(format('a typed value of varying type for column "%s"', name),
                                       'Cast the records to one named type.');
     END IF;
-    request.columns[position].is_typed := true;
-    request.columns[position].carried_sql := carrier.carried_sql;
+    col.typed_as := CASE WHEN col.typed_as <> @schema@.upsert__base(types[n]) THEN 0 ELSE @schema@.upsert__base(types[n]) END;
+    col.carried_sql := carrier.carried_sql;
+    request.columns[position] := col;
     IF carrier.text_sql IS NOT NULL THEN
       pairs := pairs || quote_literal(fields[n]) || format(carrier.text_sql, 's.f' || n);
     END IF;

@@ -21,7 +21,9 @@ BEGIN
       value := @schema@.upsert__on_new_row_sql(request, inputs, preset.sql,
                                                @schema@.upsert__reads(request, preset.tree::text));
     ELSIF inputs.sample IS NOT NULL THEN
-      value := @schema@.upsert__on_insert_sql(request, col, value);
+      IF col.rule <> 'replace' THEN
+        value := @schema@.upsert__on_insert_sql(request, col, value);
+      END IF;
       IF given <> 'true' AND col.rule NOT IN ('touch', 'revision') THEN
         value := @schema@.upsert__choose_sql(given, value, (@schema@.upsert__default(request, col)).sql);
       END IF;
@@ -79,9 +81,7 @@ DECLARE
   used text[];
   matches text[];
 BEGIN
-  -- Most keys are plain columns that every input gives.
-  IF NOT (inputs.is_uniform AND inputs.sample ?& key.sources AND key.conditions = '{}'
-          AND NOT request.options ? 'columns') THEN
+  IF NOT (inputs.is_uniform AND inputs.sample ?& key.sources AND NOT request.options ? 'columns') THEN
     covered := @schema@.upsert__coverage(request, inputs, key.sources);
     search.fresh_sql := covered.volatile_sql;
     applies := @schema@.upsert__all_sql(ARRAY[covered.any_sql, @schema@.upsert__not_sql(covered.volatile_sql)]);
@@ -107,8 +107,10 @@ BEGIN
   used := ARRAY[applies];
   FOREACH part IN ARRAY key.parts LOOP
     -- The predicate may guard an expression against values that it cannot take.
-    value := format('((%s)%s)', @schema@.upsert__choose_sql(
-      applies, @schema@.upsert__on_new_row_sql(request, inputs, part.sql, part.reads), 'NULL'), part.cast_sql);
+    value := @schema@.upsert__on_new_row_sql(request, inputs, part.sql, part.reads);
+    IF applies <> 'true' OR part.cast_sql <> '' THEN
+      value := format('((%s)%s)', @schema@.upsert__choose_sql(applies, value, 'NULL'), part.cast_sql);
+    END IF;
     IF key.nulls_match THEN
       matches := matches || format('((%s)%s %s %s OR %s AND %s AND %s)', part.sql, part.cast_sql,
                                    part.equals_sql, value, @schema@.upsert__is_null_sql(part.sql),
@@ -173,10 +175,13 @@ BEGIN
 END $$;
 
 CREATE FUNCTION @schema@.upsert__unfindable(schema text, name text) RETURNS text
-RETURN @schema@.upsert__fail(
-  '22004', format('no key would find the new row of table "%s" again', name),
-  'Each key is missing, holds a null, or has a partial index that leaves the row out.',
-  'Give a value for every column of at least one key.', schema, name);
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN @schema@.upsert__fail(
+    '22004', format('no key would find the new row of table "%s" again', name),
+    'Each key is missing, holds a null, or has a partial index that leaves the row out.',
+    'Give a value for every column of at least one key.', schema, name);
+END $$;
 
 -- Joins each input to the rows that its keys match, as "r". "h1" says whether the first key does.
 -- All keys need one snapshot, or they could show a conflict that the table never had. LATERAL makes

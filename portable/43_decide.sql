@@ -86,7 +86,8 @@ BEGIN
       touched := touched || coalesce(writes->>col.name, 'false');
     END LOOP;
     tests := tests || CASE WHEN NOT key.finds_one_row THEN 'false' ELSE format(
-      '(%s OR CASE WHEN tid IS NULL THEN inserting AND (%s OR NOT %s) ELSE (h%s IS TRUE OR NOT %3$s) AND NOT %5$s END)',
+      '(%s OR ' || CASE search.holds_sql WHEN 'true' THEN 'inserting' ELSE 'inserting AND (%2$s OR NOT %3$s)' END
+        || ' OR tid IS NOT NULL AND (h%4$s IS TRUE OR NOT %3$s) AND NOT %5$s)',
       @schema@.upsert__all_sql(replaced), search.holds_sql, search.used_sql, n,
       @schema@.upsert__any_sql(touched)) END;
   END LOOP;
@@ -95,7 +96,7 @@ END $$;
 
 -- With "is_placed", $3 and $4 say where each input's row is. "is_forced" counts as a change.
 CREATE FUNCTION @schema@.upsert__decision_sql(request @schema@.upsert__request, inputs @schema@.upsert__inputs,
-                                              is_placed boolean, is_forced boolean) RETURNS text
+                                              is_placed boolean, is_forced boolean, is_set boolean) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
   searches constant @schema@.upsert__search[] := @schema@.upsert__searches(request, inputs);
@@ -155,8 +156,8 @@ BEGIN
     changes := changes || CASE WHEN flag = 'is_written' THEN 'false' ELSE flag END;
     writes := jsonb_set(writes, ARRAY[col.name], to_jsonb(flag));
     written := written || format('CASE WHEN %s THEN %L END, ', flag, col.name);
-    finals := finals || format('CASE WHEN %s THEN (%s)::%s ELSE %s END', flag, value, col.type_sql,
-                               @schema@.upsert__stored_sql(col));
+    finals := finals || format('CASE WHEN %s THEN (%s)%s ELSE %s END', flag, value,
+                               CASE WHEN col.type <> col.base THEN '::' || col.type_sql END, @schema@.upsert__stored_sql(col));
   END LOOP;
   IF request.completes_rows THEN
     finals := @schema@.upsert__completed_sql(request, finals);
@@ -187,7 +188,7 @@ BEGIN
     CASE WHEN is_placed THEN 'true' ELSE @schema@.upsert__is_sure_sql(request, inputs, searches, writes) END,
     array_to_string(finals, ', '), request.table_sql, @schema@.upsert__any_sql(changes), array_to_string(flags, ', '), query,
     -- Sets that write in the order of their keys wait for each other, and do not deadlock.
-    CASE WHEN cardinality(inputs.fields) > 1 AND NOT is_placed
+    CASE WHEN is_set AND NOT is_placed
          THEN 'ORDER BY ' || (SELECT string_agg(order_sql, ', ') FROM unnest(searches)) END);
 END $$;
 
@@ -199,7 +200,8 @@ RETURNS TABLE (step @schema@.upsert__step, old anyelement, new anyelement)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY EXECUTE @schema@.upsert__on_path(
-    request.path, @schema@.upsert__decision_sql(request, inputs, tids IS NOT NULL, is_forced))
+    request.path, @schema@.upsert__decision_sql(request, @schema@.upsert__outline(inputs), tids IS NOT NULL, is_forced,
+                                                cardinality(inputs.fields) > 1))
   USING inputs.fields, request.options, relations, tids;
 END $$;
 

@@ -10,18 +10,19 @@ RETURNS TABLE (ord int, ranks bigint[], is_keyless boolean, place @schema@.upser
                writer xid, id text, stored anyelement)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  searches constant @schema@.upsert__search[] := @schema@.upsert__searches(request, inputs);
+  outline constant @schema@.upsert__inputs := @schema@.upsert__outline(inputs);
+  searches constant @schema@.upsert__search[] := @schema@.upsert__searches(request, outline);
   query text;
 BEGIN
-  SELECT @schema@.upsert__inputs_sql(request, inputs, checks) || format(
+  SELECT @schema@.upsert__inputs_sql(request, outline, checks) || format(
     'SELECT ord, ARRAY[%s%s], %s, CASE WHEN tid IS NOT NULL THEN ROW(relation, tid)::@schema@.upsert__place END,
             ARRAY[%s], writer, %s, r FROM %s',
     string_agg(CASE WHEN used_sql = 'false' THEN 'NULL::pg_catalog.int8' ELSE format(
       'CASE WHEN %s THEN pg_catalog.dense_rank() OVER (ORDER BY %s) END', used_sql, order_sql) END, ', '),
     (SELECT ', pg_catalog.dense_rank() OVER (ORDER BY '
-              || string_agg(@schema@.upsert__value_sql(request, inputs, @schema@.upsert__named(request, name)), ', ') || ')'
+              || string_agg(@schema@.upsert__value_sql(request, outline, @schema@.upsert__named(request, name)), ', ') || ')'
      FROM unnest(request.version) AS name WHERE request.options ? 'duplicates'),
-    @schema@.upsert__is_keyless_sql(request, inputs, searches), string_agg(format('h%s IS TRUE', ordinality), ', '),
+    @schema@.upsert__is_keyless_sql(request, outline, searches), string_agg(format('h%s IS TRUE', ordinality), ', '),
     (SELECT coalesce('pg_catalog.concat_ws('', '', ' || string_agg('(r).' || quote_ident(name), ', ') || ')',
                      'tid::pg_catalog.text') FROM unnest(request.primary_key) AS name),
     @schema@.upsert__matches_sql(request, searches))

@@ -106,14 +106,17 @@ BEGIN
   END IF;
 END $$;
 
+-- Says whether a BEFORE trigger can change or cancel an insert or an update.
+CREATE FUNCTION @schema@.upsert__has_before_trigger(request @schema@.upsert__request) RETURNS boolean STABLE
+RETURN EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (@schema@.upsert__tree(request.relation))
+                                        AND tgtype & 3 = 3 AND tgtype & 20 <> 0 AND tgenabled <> 'D');
+
 -- Is called when a locked row was not written. Unless this raises an error, a trigger has cancelled
 -- the write. A policy leaves the row out in the same way, and must not pass for that.
 CREATE FUNCTION @schema@.upsert__check_unwritten(request @schema@.upsert__request, kind text) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-  IF request.has_row_security AND kind <> 'insert' AND (kind <> 'update' OR NOT EXISTS (
-    SELECT FROM pg_trigger WHERE tgrelid = ANY (@schema@.upsert__tree(request.relation))
-                             AND tgtype & 3 = 3 AND tgenabled <> 'D')) THEN
+  IF request.has_row_security AND kind <> 'insert' AND (kind <> 'update' OR NOT @schema@.upsert__has_before_trigger(request)) THEN
     RAISE insufficient_privilege USING SCHEMA = request.schema, TABLE = request.name, MESSAGE = format(
       'row-level security does not allow %s the matched row of table "%s"',
       CASE kind WHEN 'delete' THEN 'deleting' ELSE 'updating' END, request.name);
@@ -130,8 +133,7 @@ DECLARE
     CASE WHEN request.is_sync THEN request.indexes ELSE request.keys END, error);
 BEGIN
   request.scope := '{}';
-  IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (@schema@.upsert__tree(request.relation))
-                                      AND tgtype & 2 = 2 AND tgtype & 20 <> 0 AND tgenabled <> 'D') THEN
+  IF @schema@.upsert__has_before_trigger(request) THEN
     RETURN;
   ELSIF step.kind = 'insert' AND NOT EXISTS (SELECT FROM unnest(request.indexes) WHERE NOT is_immediate) THEN
     -- The server itself raises 40001 for a conflict with a row that the snapshot does not show.

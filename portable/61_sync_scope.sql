@@ -6,17 +6,18 @@ CREATE FUNCTION @schema@.upsert__slots(blank anyarray, request @schema@.upsert__
                                        inputs @schema@.upsert__inputs) RETURNS int[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+  outline constant @schema@.upsert__inputs := @schema@.upsert__outline(inputs);
   of_scope text;
   of_within text;
   slots int[];
 BEGIN
   SELECT string_agg(format('%L, %s', col.name, @schema@.upsert__scope_value_sql(col) || col.collate_sql), ', '
                     ORDER BY col.name COLLATE "C") FILTER (WHERE request.scope ? col.name),
-         string_agg(format('%L, %s', col.name, @schema@.upsert__value_sql(request, inputs, col)), ', '
+         string_agg(format('%L, %s', col.name, @schema@.upsert__value_sql(request, outline, col)), ', '
                     ORDER BY col.name COLLATE "C") FILTER (WHERE col.name = ANY (request.within))
   INTO of_scope, of_within FROM unnest(request.columns) AS col;
   EXECUTE @schema@.upsert__on_path(request.path, concat(
-    CASE WHEN of_within IS NOT NULL THEN @schema@.upsert__inputs_sql(request, inputs, false) END,
+    CASE WHEN of_within IS NOT NULL THEN @schema@.upsert__inputs_sql(request, outline, false) END,
     'SELECT ARRAY(SELECT DISTINCT pg_catalog.int4and(hash, 255) FROM (',
     concat_ws(' UNION ALL ', 'SELECT pg_catalog.hash_record(ROW(' || of_scope || '))',
               'SELECT pg_catalog.hash_record(ROW(' || of_within || ')) FROM i'),
@@ -56,14 +57,15 @@ CREATE FUNCTION @schema@.upsert__rows_in_scope(blank anyarray, request @schema@.
                                                inputs @schema@.upsert__inputs)
 RETURNS SETOF @schema@.upsert__place LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+  outline constant @schema@.upsert__inputs := @schema@.upsert__outline(inputs);
   query text := format('SELECT t.tableoid, t.ctid FROM %s AS t WHERE %s AND NOT %s', request.from_sql,
                        @schema@.upsert__in_scope_sql(request, false), @schema@.upsert__is_marked_sql(request, 't'));
 BEGIN
   IF request.within <> '{}' THEN
-    SELECT @schema@.upsert__inputs_sql(request, inputs, false) || query || format(
+    SELECT @schema@.upsert__inputs_sql(request, outline, false) || query || format(
       ' AND EXISTS (SELECT FROM i WHERE %s AND %s)', @schema@.upsert__in_scope_sql(request, true),
       string_agg(@schema@.upsert__equals_sql(col, 't.' || quote_ident(col.name),
-                                             @schema@.upsert__value_sql(request, inputs, col)), ' AND '))
+                                             @schema@.upsert__value_sql(request, outline, col)), ' AND '))
     INTO query FROM unnest(request.columns) AS col WHERE col.name = ANY (request.within);
   END IF;
   RETURN QUERY EXECUTE @schema@.upsert__on_path(request.path, query || @schema@.upsert__limit_sql())
@@ -75,8 +77,7 @@ CREATE FUNCTION @schema@.upsert__may_drop_equals(request @schema@.upsert__reques
 RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-  RETURN cardinality(inputs.fields) >= 64
-    AND NOT request.options ?| '{only_if,unless,ties,within,children}'
+  RETURN NOT request.options ?| '{only_if,unless,ties,within,children}'
     AND NOT request.options @> '{"results": "all"}' AND NOT request.options @> '{"delete": false}'
     AND NOT @schema@.upsert__has_fixed_snapshot()
     AND NOT EXISTS (SELECT FROM unnest(request.columns) WHERE rule IN ('merge', 'merge_shallow', 'union'))
@@ -92,6 +93,7 @@ CREATE FUNCTION @schema@.upsert__drop_equals(blank anyarray, request @schema@.up
                                              OUT live_count bigint)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+  outline constant @schema@.upsert__inputs := @schema@.upsert__outline(inputs);
   strongest constant @schema@.upsert__key := request.keys[1];
   is_marked constant text := @schema@.upsert__is_marked_sql(request, 't');
   key @schema@.upsert__key;
@@ -105,24 +107,24 @@ BEGIN
     part := strongest.parts[n];
     entries := format('%s, (%s)%s AS k%s', entries, part.sql, part.cast_sql, n);
     tests := tests || format('(s.k%s %s (%s)%s)', n, part.equals_sql,
-                             @schema@.upsert__on_new_row_sql(request, inputs, part.sql, part.reads), part.cast_sql);
+                             @schema@.upsert__on_new_row_sql(request, outline, part.sql, part.reads), part.cast_sql);
   END LOOP;
-  tests := tests || (@schema@.upsert__coverage(request, inputs, strongest.sources)).all_sql;
+  tests := tests || (@schema@.upsert__coverage(request, outline, strongest.sources)).all_sql;
   -- The input's values for the other keys must be the row's too, so that no other input has them unseen.
   FOREACH key IN ARRAY request.keys[2:] LOOP
     tests := tests || (SELECT CASE WHEN key.conditions = '{}' THEN format('(%s OR NOT %s)', all_sql, any_sql)
                                    ELSE format('(NOT %s)', any_sql) END
-                       FROM @schema@.upsert__coverage(request, inputs, key.sources));
+                       FROM @schema@.upsert__coverage(request, outline, key.sources));
   END LOOP;
   FOREACH col IN ARRAY request.columns LOOP
-    given := @schema@.upsert__given_sql(request, inputs, col);
+    given := @schema@.upsert__given_sql(request, outline, col);
     CONTINUE WHEN given = 'false' OR col.rule = 'touch';
     entries := format('%s, t.%I AS c%s', entries, col.name, col.number);
     tests := tests || format('NOT (%s AND %s)', given,
                              @schema@.upsert__differs_sql(col, 's.c' || col.number, 'i.c' || col.number));
   END LOOP;
 
-  EXECUTE @schema@.upsert__on_path(request.path, @schema@.upsert__inputs_sql(request, inputs, true) || format(
+  EXECUTE @schema@.upsert__on_path(request.path, @schema@.upsert__inputs_sql(request, outline, true) || format(
     'SELECT pg_catalog.array_agg(ord ORDER BY ord) FILTER (WHERE tid IS NULL),
             pg_catalog.array_agg(ROW(relation, tid)::@schema@.upsert__place) FILTER (WHERE ord IS NULL AND NOT is_marked),
             pg_catalog.array_agg(ROW(relation, tid)::@schema@.upsert__place) FILTER (WHERE ord IS NULL AND is_marked),

@@ -153,7 +153,7 @@ BEGIN
     -- No row has the input's value of this key, so a trigger has changed it. The row in the way is then
     -- the input's own, and the sync has taken it for missing. But a policy may just as well hide a row.
     IF step.kind = 'insert' AND has_deletes AND NOT behaviour.is_quiet
-       AND (NOT request.has_row_security OR request.soft_delete IS NOT NULL)
+       AND (NOT request.has_row_security OR request.soft_delete IS NOT NULL AND @schema@.upsert__has_before_trigger(request))
        AND (@schema@.upsert__violated(request.keys, error)).sources && step.written THEN
       PERFORM @schema@.upsert__throw_for(step.ord, @schema@.upsert__lost_row(
         request, false, @schema@.upsert__key_label(@schema@.upsert__violated(request.keys, error), fields)));

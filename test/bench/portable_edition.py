@@ -10,8 +10,8 @@ import calls
 import instructions
 import syncs
 from comparison import ARTICLES, checksum, prepare, with_range
-from portable.cases import SCRIPT
 from support import PSQL, Database, Server
+from support.database import PORTABLE_SCRIPT
 
 BATCH_ROWS = 10_000
 SYNC = syncs.Shape(100_000, 1)
@@ -20,7 +20,7 @@ CALLS = 200
 
 def editions(create: Callable[..., Database]) -> dict[str, Database]:
     portable = create(extension=False)
-    portable.run(*PSQL, "--file", SCRIPT)
+    portable.run(*PSQL, "--file", PORTABLE_SCRIPT)
     return {"plain SQL": portable, "extension": create()}
 
 

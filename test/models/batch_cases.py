@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import NamedTuple
 
+from support import IS_PORTABLE
 from support.client import json_literal, quoted
 
 from .behaviours import AUDITS, SUPPORT, SUPPORT_ROWS, Behaviour, in_order
@@ -140,7 +141,9 @@ class Generator:
         # These can refuse the stored rows, or do not allow ON CONFLICT.
         if any(word in extra for word in ("FOREIGN", "RAISE", "DEFERRABLE")):
             stored = []
-        if "DEFERRABLE" in extra and call.keys == ["*"]:
+        if "DEFERRABLE" in extra and call.keys == ["*"] and IS_PORTABLE:
+            call.keys = [index.name for index in table.indexes]
+        elif "DEFERRABLE" in extra and call.keys == ["*"]:
             call.locking = "table"
         if random.random() < 0.3 and "REFERENCES t" not in extra:
             table = with_other_key_types(random, table)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
+from support import IS_PORTABLE
 from support.client import literal
 
 from .forms import Form
@@ -74,7 +75,7 @@ def random_keys(random: Random, table: Table) -> tuple[list[str], str]:
                               for index in indexes))
     if random.random() < 0.15:
         keys = ["*"]
-    locking = "table" if random.random() < 0.1 else "row"
+    locking = "table" if random.random() < 0.1 and not IS_PORTABLE else "row"
     if locking == "table" and keys != ["*"] and random.random() < 0.5:
         keys.append("amount")
     return keys, locking

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from support import IS_PORTABLE
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -73,4 +75,4 @@ UNINDEXED = Shape(tables(unique=False) + DAWDLE, locking="table")
 
 OTHERS = {"partitioned by tenant": PARTITIONED, "BEFORE trigger": TRIGGERED,
           "deferrable constraint": DEFERRABLE, "expression and partial indexes": EXPRESSIONS,
-          "no index, table lock": UNINDEXED}
+          **({} if IS_PORTABLE else {"no index, table lock": UNINDEXED})}

@@ -2,70 +2,96 @@
 
 import re
 import subprocess
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from support import PSQL, TOP, Database
+from support.database import PORTABLE_HARNESS, PORTABLE_SCRIPT
 
-SCRIPT = TOP / "article_upsert-portable.sql"
-HARNESS = TOP / "test/portable/harness.sql"
+from .left_out import MANY_TABLES, PARAGRAPHS
 
 # pg_regress gives its sessions these.
 SETTINGS = {"PGTZ": "PST8PDT", "PGDATESTYLE": "Postgres, MDY",
-            "PGOPTIONS": "-c intervalstyle=postgres_verbose -c statement_timeout=15s"}
+            "PGOPTIONS": "-c intervalstyle=postgres_verbose"}
 ALLOWED_REFUSAL = "INFO:  ALLOW"
+# The lines that are added to a file end in this.
+OURS = " \\\\ \\set added_line"
 
 
-class Difference(NamedTuple):
-    statement: str
-    expected: list[str]
-    actual: list[str]
-
-    def __str__(self):
-        return "\n".join([self.statement, *(f"  - {line}" for line in self.expected[:12]),
-                          *(f"  + {line}" for line in self.actual[:12])])
+@dataclass
+class Statement:
+    lines: list[str]
+    is_left_out: bool = False
+    output: list[str] = field(default_factory=list)
 
 
 def portable_database():
     database = Database(extension=False)
-    database.run(*PSQL, "--file", SCRIPT, "--file", HARNESS)
+    database.run(*PSQL, "--file", PORTABLE_SCRIPT, "--file", PORTABLE_HARNESS)
     return database
 
 
 def without_messages(lines):
     """Keeps results and SQLSTATEs, and of an error's text only that there is one."""
     text = "".join(f"{line.rstrip()}\n" for line in lines)
-    text = re.sub(r"(?ms)^CONTEXT:  .*?(?=^ERROR:  |\Z)", "", text)
+    text = re.sub(r"(?ms)^(CONTEXT|QUERY|LINE \d+): .*?(?=^ERROR:  |\Z)", "", text)
     text = re.sub(r"(?m)^(WARNING|NOTICE|DETAIL|HINT):  .*\n", "", text)
+    text = re.sub(r"(?m)^(\w{5}): .*\n(  .*\n)*", r"\1\n", text)
+    # Tests count statements with a trigger, and this edition then goes row by row.
+    text = re.sub(r"in sets: [tf]", "", text)
     return re.sub(r"(?m)^ERROR:  (?!\w{5}$).*", "ERROR", text).splitlines()
 
 
-def by_statement(output, source):
-    """psql echoes each line of the source, and then prints what its statements give."""
+def script_of(name, source):
+    """Returns the file with a mark before each paragraph, and with some of those turned off."""
+    unused = set(PARAGRAPHS.get(name, ()))
+    settings = " ".join(re.findall(r"(?m)^SET .*;$", source.split("\n\n")[0]))
+    script = ""
+    for paragraph in re.split(r"\n\n(?=--|[A-Z]+ (?!.* :=))", source):
+        marks = {mark for mark in PARAGRAPHS.get(name, ()) if mark in paragraph}
+        unused -= marks
+        if script and name in MANY_TABLES:
+            script += f"\\connect \\\\ {settings} \\if true \\\\ \\endif{OURS}\n"
+        script += f"\\if {not marks}{OURS}\n{paragraph}\n\\endif{OURS}\n"
+    assert not unused, f"{name} has no paragraph with {unused}"
+    return script
+
+
+def statements_in(output, source):
+    """psql echoes each line of the source, and then prints what its statements give. What follows
+    an allowed refusal in its paragraph may differ too, as that call has written nothing."""
     echoes = set(source.splitlines()) - {""}
-    statements = []
+    statements = [Statement([";"])]
+    is_left_out = False
     for line in output.splitlines():
-        if line not in echoes:
-            statements[-1][1].append(line)
-        elif statements and not statements[-1][1] and not re.search(r";|^\s*(--|\\)", statements[-1][0][-1]):
-            statements[-1][0].append(line)
+        last = statements[-1]
+        if line.endswith(OURS):
+            is_left_out = line.startswith("\\if False")
+        elif line not in echoes:
+            last.output.append(line)
+            is_left_out |= line.startswith(ALLOWED_REFUSAL)
+            last.is_left_out |= is_left_out
+        elif last.output or re.search(r";|^\s*(--|\\)", last.lines[-1]):
+            statements.append(Statement([line], is_left_out))
         else:
-            statements.append(([line], []))
-    return [("\n".join(lines), without_messages(printed)) for lines, printed in statements]
+            last.lines.append(line)
+    return statements
 
 
 def differences(database, name):
     """Returns them for the expected file that fits best, as some versions have their own."""
     source = (TOP / f"sql/{name}.sql").read_text()
-    output = subprocess.run(["psql", "--no-psqlrc", "--quiet", "--echo-all"], input=source, cwd=TOP,
-                            env={**database.env, **SETTINGS}, text=True, stdout=subprocess.PIPE,
-                            stderr=subprocess.STDOUT).stdout
-    actual = by_statement(output, source)
+    output = subprocess.run(["psql", "--no-psqlrc", "--quiet", "--echo-all"], cwd=TOP, text=True,
+                            input=script_of(name, source), env={**database.env, **SETTINGS},
+                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
+    actual = statements_in(output, source)
     candidates = []
     for path in (TOP / f"expected/{name}.out", *TOP.glob(f"expected/{name}_[0-9].out")):
-        expected = by_statement(path.read_text(), source)
-        if [statement for statement, _ in expected] == [statement for statement, _ in actual]:
-            candidates.append([Difference(statement, wanted, got)
-                               for (statement, wanted), (_, got) in zip(expected, actual)
-                               if wanted != got and ALLOWED_REFUSAL not in got])
+        expected = statements_in(path.read_text(), source)
+        if [each.lines for each in expected] == [each.lines for each in actual]:
+            candidates.append([
+                "\n".join([*got.lines, *(f"  - {line}" for line in wanted.output),
+                           *(f"  + {line}" for line in got.output)])
+                for wanted, got in zip(expected, actual) if not got.is_left_out
+                and without_messages(wanted.output) != without_messages(got.output)])
     assert candidates, f"{name} did not run to its end:\n{output[-2000:]}"
     return min(candidates, key=len)

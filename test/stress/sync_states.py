@@ -15,6 +15,7 @@ from models.sync_promise import broken_promises
 from models.sync_tables import (COLUMNS, EDITS, FIRST_NEW_ID, LONG_AGO, NOW, WITH_OTHER_WRITERS,
                                 Row, Table, random_table)
 from models.sync_writes import Unspecified
+from support import IS_PORTABLE
 from support.client import PATIENCE, must, send
 
 from .settings import seeded
@@ -180,6 +181,14 @@ def route_of(table: Table) -> str:
     return table.meddler or f"foreign key, {table.reference.route}"
 
 
+def may_be_refused(model: Model, unspecified: str | None) -> bool:
+    """These are the syncs that the plain-SQL edition leaves to the extension."""
+    reference = model.case.table.reference
+    return IS_PORTABLE and bool(
+        model.case.options.get("park") or reference and reference.route != "links"
+        or any("cycle" in situation for situation in (*model.seen, unspecified or "")))
+
+
 def check_case(connection: psycopg.Connection, case: Case, seed: int) -> set[str]:
     """Returns the situations that the case reached."""
     model, unspecified = Model(case), None
@@ -191,6 +200,8 @@ def check_case(connection: psycopg.Connection, case: Case, seed: int) -> set[str
     dry = execute(connection, case.call(dry_run=True))
     run = execute(connection, case.call())
     assert not (run.code or "").startswith(("XX", "40")), run.message
+    if run.code == "0A000" and may_be_refused(model, unspecified):
+        return {"refused"}
 
     if not run.code:
         broken = list(broken_promises(model, run.results, run.rows))

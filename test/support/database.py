@@ -15,6 +15,7 @@ PSQL = ("psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=on")
 # Whether databases get the plain-SQL edition in place of the extension.
 IS_PORTABLE = os.environ.get("ARTICLE_UPSERT_EDITION") == "portable"
 PORTABLE_SCRIPT = TOP / "article_upsert-portable.sql"
+PORTABLE_HARNESS = TOP / "test/portable/harness.sql"
 
 
 class Database:
@@ -30,7 +31,7 @@ class Database:
         with connect(self.env, dbname="postgres") as admin:
             admin.execute(f"CREATE DATABASE {self.name}")
         if extension and IS_PORTABLE:
-            self.run(*PSQL, "--file", PORTABLE_SCRIPT)
+            self.run(*PSQL, "--file", PORTABLE_SCRIPT, "--file", PORTABLE_HARNESS)
         elif extension:
             with connect(self.env) as connection:
                 connection.execute("CREATE EXTENSION article_upsert")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
-LABEL_WIDTH, BAR_WIDTH, LINE = 340, 360, 24
+LABEL_WIDTH, BAR_WIDTH, LINE = 440, 300, 24
 
 
 def draw(bars: Sequence[tuple[str, float]], title: str) -> str:

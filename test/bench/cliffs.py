@@ -67,6 +67,19 @@ def skewed_statistics(size: int) -> Iterator[Cliff]:
         from_stage(["source", "ext", "v"], "source,ext"))
 
 
+def no_index(size: int) -> Iterator[Cliff]:
+    rows = 5000 * size
+    yield Cliff(
+        f"No index, under the table lock; {rows:,} rows into {20 * rows:,}, half of them new",
+        ["CREATE TABLE t (k int, v int) WITH (autovacuum_enabled = off)",
+         f"CREATE TABLE stage AS SELECT 40 * v AS k, v FROM generate_series(0, {rows - 1}) AS v"],
+        fill(20 * rows),
+        {"ours": batches([f"SET article_upsert.locking = 'table'; {upsert_from('{k}')}"]),
+         "MERGE": batches(["""MERGE INTO t USING stage s ON t.k = s.k
+                              WHEN MATCHED THEN UPDATE SET v = s.v
+                              WHEN NOT MATCHED THEN INSERT VALUES (s.k, s.v)"""])})
+
+
 def partitioned(method: str, count: int, columns: str = "v int") -> list[str]:
     """The values of `part` from 0 to count - 1 all have a partition."""
     bounds = {"LIST": "IN ({0})", "RANGE": "FROM ({0}) TO ({0} + 1)",
@@ -295,9 +308,10 @@ def heavy_rows(size: int) -> Iterator[Cliff]:
             {"ours": upsert(options), PEER: from_stage(["k", "v"], "k")[PEER]})
 
 
-def report(work: re.Pattern, rounds: int, size: int) -> Iterator[str]:
+def report(work: re.Pattern, rounds: int, size: int, has_merge: bool) -> Iterator[str]:
     yield HEADING
-    for family in skewed_statistics, partitions, planning, triggers, shapes, heavy_rows:
+    families = [skewed_statistics, partitions, planning, triggers, shapes, heavy_rows]
+    for family in [no_index] * has_merge + families:
         for cliff in family(size):
             if work.search(cliff.name):
                 yield from measure(cliff, rounds)

@@ -1,11 +1,11 @@
-"""Writes figures into docs/performance.md, and draws its chart from them."""
+"""Writes figures into docs/benchmarks.md, and draws the chart of performance.md from them."""
 
 import re
 
 import chart
 from support import TOP
 
-PAGE = TOP / "docs/performance.md"
+PAGE = TOP / "docs/benchmarks.md"
 CHARTED_PARTS = "calls", "batches", "sync"
 
 
@@ -29,6 +29,8 @@ def update(part: str, new_line: str) -> None:
 
     rows = [cells(line) for name in CHARTED_PARTS
             for line in find_table(text, name)["lines"].splitlines()]
-    bars = [(work, float(ratio.split("**")[1])) for work, peer, _, _, ratio, _ in rows
-            if peer.endswith("ON CONFLICT")]
-    PAGE.with_suffix(".svg").write_text(chart.draw(bars, "Rows a second, relative to ON CONFLICT"))
+    # A later peer replaces an earlier one.
+    bars = {work: float(ratio.split("**")[1]) for wanted in ("ON CONFLICT", "DELETE, MERGE")
+            for work, peer, _, _, ratio, _ in rows if peer.endswith(wanted)}
+    title = "Rows a second, relative to ON CONFLICT, or for a whole table to DELETE and MERGE"
+    PAGE.with_name("performance.svg").write_text(chart.draw(list(bars.items()), title))

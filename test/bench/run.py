@@ -1,4 +1,4 @@
-"""The benchmark. `make bench` runs it, and it prints the tables of docs/performance.md."""
+"""The benchmark. `make bench` runs it, and it prints the tables of docs/benchmarks.md."""
 
 import argparse
 import contextlib
@@ -40,7 +40,9 @@ PARTS = {
     "batches": partial(compare_all, batches.works),
     "sync": partial(compare_all, syncs.works),
     "related": partial(compare_all, related.works),
-    "cliffs": lambda _, given: cliffs.report(given.work, given.rounds or 3, given.size),
+    "cliffs": lambda database, given: cliffs.report(
+        given.work, given.rounds or 3, given.size,
+        has_merge=database.connect().info.server_version >= 150000),
     "scale": lambda database, given: scale.report(database, given.work, given.rounds or 3),
     "citus": partial(compare_all, sharded.works),
     "instructions": lambda _, given: instructions.report(given.work, given.profiles),
@@ -60,7 +62,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--size", type=int, default=1, help="multiplies the work of cliffs")
     parser.add_argument("--profiles", type=Path, help="a folder for the profiles of instructions")
     parser.add_argument("--update", action="store_true",
-                        help="write the figures into docs/performance.md, and draw its chart")
+                        help="write the figures into docs/benchmarks.md, and draw the chart")
     return parser.parse_args()
 
 

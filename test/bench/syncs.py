@@ -55,7 +55,8 @@ class Shape(NamedTuple):
 
     def snapshot(self) -> str:
         """For each row that has changed, another has left and a new one has come."""
-        share = self.percent if self.percent < 100 else 150  # in 300; no row stays as it is at 150
+        # These are rows in 300. No row stays as it is once half of them have left.
+        share = self.percent if self.percent < 100 else 150
         title = f"CASE WHEN n % 300 < {2 * share} THEN 'New title ' ELSE 'Title ' END || k"
         return f"""
             DROP TABLE IF EXISTS stage;
@@ -88,7 +89,8 @@ class Shape(NamedTuple):
         if version < 150000 or self == SHAPES[-1]:
             statements["DELETE, ON CONFLICT"] = DELETE + f"""
                 INSERT INTO articles AS a ({names}) SELECT {new} FROM stage s
-                ON CONFLICT (external_key) DO UPDATE SET {listed("{name} = excluded.{name}", written)}
+                ON CONFLICT (external_key)
+                DO UPDATE SET {listed("{name} = excluded.{name}", written)}
                 WHERE ({stored}) IS DISTINCT FROM ({listed("excluded.{name}", written)})"""
         return statements
 

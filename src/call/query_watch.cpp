@@ -205,8 +205,8 @@ void QueryWatch::note_use(Oid relation, bool reads, bool writes, bool by_foreign
         foreign_key_used_target_ = true;
     }
     // A foreign key to the target looks there for a key that a row has given up, which is harmless.
-    // With a write to another table, though, this may be a cascade on its way back. Every child's
-    // foreign key reads its parent, so there it takes a cascade to raise that doubt.
+    // With a write to another table, though, this may be a cascade on its way back. Children's
+    // foreign keys read their parents all the time, so those reads count only beside a cascade.
     order_matters_ |= (foreign_key_used_target_ && wrote_elsewhere_) ||
                       (foreign_key_read_family_ && cascaded_elsewhere_);
 }

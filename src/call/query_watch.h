@@ -84,10 +84,10 @@ private:
     Vector<TableUse> uses_;
     uint64 user_query_count_ = 0;
     uint64 write_count_ = 0;
-    bool foreign_key_used_target_ = false;
-    bool foreign_key_read_family_ = false;
-    bool wrote_elsewhere_ = false;
-    bool cascaded_elsewhere_ = false;
+    bool foreign_key_used_target_ = false; // or wrote to a table of its children
+    bool foreign_key_read_family_ = false; // the target or such a table, in a call with children
+    bool wrote_elsewhere_ = false;         // some query wrote to a table that is none of those
+    bool cascaded_elsewhere_ = false;      // and a foreign key did
     bool order_matters_;
 };
 

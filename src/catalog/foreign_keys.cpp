@@ -91,6 +91,8 @@ Vector<ForeignKey> foreign_keys_of(Oid table) {
     ListCell* cell = nullptr;
     foreach (cell, cached) {
         const ForeignKeyCacheInfo& info = *lfirst_node(ForeignKeyCacheInfo, cell);
+        if (is_temporal_constraint(read_constraint(info.conoid)))
+            continue;
         ForeignKey key = {info.conoid, info.confrelid, columns_of(+info.conkey, info.nkeys),
                           columns_of(+info.confkey, info.nkeys), is_for_partition(info)};
         if (std::none_of(keys.begin(), keys.end(),

@@ -16,7 +16,8 @@ struct ForeignKey {
     bool has(int column) const { return std::ranges::find(columns, column) != columns.end(); }
 };
 
-// The table must be locked. Foreign keys that are alike count as one.
+// The table must be locked. Foreign keys that are alike count as one. Those with a PERIOD are left
+// out, as they do not refer to one row by equal values.
 Vector<ForeignKey> foreign_keys_of(Oid table);
 
 // Returns the foreign key by which a column of the table refers to another table.

@@ -144,6 +144,14 @@ inline bool index_nulls_not_distinct([[maybe_unused]] Form_pg_index index) {
 #endif
 }
 
+inline bool is_temporal_constraint([[maybe_unused]] Form_pg_constraint constraint) {
+#if PG_VERSION_NUM >= 180000
+    return constraint->conperiod;
+#else
+    return false;
+#endif
+}
+
 inline void reserve_setting_prefix(const char* prefix) {
 #if PG_VERSION_NUM >= 150000
     MarkGUCPrefixReserved(prefix);

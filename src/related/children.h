@@ -12,7 +12,7 @@ namespace article_upsert {
 // Runs body. An error that is a row's fault then says that it is in this list.
 void in_list(const char* name, FunctionRef<void()> body);
 
-// The methods are those of Relations.
+// Its methods do the work of write_children, compare_children and delete_children in Relations.
 class Children {
 public:
     Children(Call& call, const Links& links) : call_(call), links_(links) {}
@@ -24,7 +24,7 @@ public:
 private:
     struct Parent {
         Row row;
-        const FieldValue* lists; // NULL stands for empty lists
+        const FieldValue* lists; // is NULL if the parent is being deleted
         uint32* changed_lists;
     };
 

@@ -30,7 +30,7 @@ const Request* resolve_children_request(const Table& table, const Options& optio
         table, keys_within_scopes(table, choose_named_keys(table, options.keys), scope), options);
 }
 
-// The purpose and the names tell the request from any other on its table.
+// Returns the key under which the inner call's request is cached; see RequestSpec.
 std::string_view sign_inner_call(std::string_view options, const char* purpose,
                                  std::initializer_list<Names> lists) {
     StringInfo bytes = makeStringInfo();
@@ -202,7 +202,7 @@ private:
                     errhint("Send one list, or let \"only_if\" say which rows belong to each."));
     }
 
-    // When their parent goes, no option keeps a child.
+    // The children of a deleted parent must all go, whatever their options would keep.
     static InnerCall deleting_call(InnerCall call) {
         Options& options = call.options;
         if (std::exchange(options.soft_delete, nullptr) != nullptr)
@@ -272,7 +272,9 @@ private:
         }
     }
 
-    // Families keep apart if the tables form a tree, whose only foreign keys are its own edges.
+    // Whether writing one input's family could affect another's. It cannot if each table occurs
+    // once,
+    // and no foreign key links the tables but those from children to their parents.
     bool can_families_meet() const {
         Vector<Oid> family(1, root_);
         for (const RelatedTable& table : links_.tables) {

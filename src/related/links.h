@@ -1,7 +1,9 @@
 // The options "lookup" and "children", resolved against the foreign keys of all their tables.
 //
-// Each call resolves them anew, before it writes. It then holds a lock on every one of the tables,
-// so nothing here can be outdated by DDL.
+// A "family" is a parent with its children of all depths.
+//
+// Each call resolves the options anew, before it writes. It then holds a lock on every one of the
+// tables, so nothing here can be outdated by DDL.
 #pragma once
 
 #include "call/call.h"
@@ -15,7 +17,7 @@ struct InnerCall {
     Options options;
     std::string_view signature; // see RequestSpec
 
-    // Nothing else in the outer call may run meanwhile.
+    // Opens the table, and runs body with the inner call.
     void run(Call& outer, FunctionRef<void(Call&)> body) const;
 };
 
@@ -31,7 +33,7 @@ struct LookupLink {
     ForeignKey key;
     Vector<Column> referenced; // describes the columns that the foreign key refers to
     Vector<Part> by;
-    bool inserts; // in a dry run it only would
+    bool inserts; // "missing" is "insert", although a dry run inserts nothing
     // The foreign key's other columns need not be given, as the looked-up value names one row.
     bool is_unique_alone;
     const char* table_name;
@@ -62,7 +64,7 @@ struct Links {
     RelatedTraits traits;
 };
 
-// Raises every error of the options.
+// Checks the options against all the tables, and so raises their errors before any write.
 const Links* resolve_links(Call& call);
 
 } // namespace article_upsert

@@ -1,7 +1,8 @@
 // Gives one column of the inputs the value that their natural key stands for.
 //
-// The rows are found, or made, by a batch on the referenced table. Mostly that has been run ahead
-// for many inputs at once, and each input then only reads its answer.
+// The rows are found, or made, by a batch on the referenced table. A "question" is one natural
+// key, and its "answer" the row that it finds. Usually one batch answers the questions of many
+// inputs in advance, and each input then only reads its answer.
 #pragma once
 
 #include "input/row_reader.h"

@@ -65,8 +65,8 @@ private:
                 int failed_column = no_column;
                 InputRow input = reader_.read_fields(block_[static_cast<int32>(i)], failed_column,
                                                      &related_.read_by_lookups_);
-                related_.complete_rounds(reader_, block_[static_cast<int32>(i)], input,
-                                         failed_column, nullptr, first);
+                related_.complete_columns(reader_, block_[static_cast<int32>(i)], input,
+                                          failed_column, nullptr, first);
                 ColumnSet needed = related_.needed_lookups(input, nullptr);
                 for (Lookup* lookup : lookups)
                     if (needed.has(lookup->column()))
@@ -173,13 +173,13 @@ ColumnSet RelatedTables::needed_lookups(const InputRow& input, const ColumnSet* 
 
 void RelatedTables::complete(const RowReader& reader, const RawRow& raw, InputRow& input,
                              int& failed_column, const ColumnSet* wanted) {
-    complete_rounds(reader, raw, input, failed_column, wanted, lookups_.size());
+    complete_columns(reader, raw, input, failed_column, wanted, lookups_.size());
     if (wanted == nullptr && !input.deletes)
         input.lists = lists_of(reader);
 }
 
-void RelatedTables::complete_rounds(const RowReader& reader, const RawRow& raw, InputRow& input,
-                                    int& failed_column, const ColumnSet* wanted, size_t lookups) {
+void RelatedTables::complete_columns(const RowReader& reader, const RawRow& raw, InputRow& input,
+                                     int& failed_column, const ColumnSet* wanted, size_t lookups) {
     if (parents_ != nullptr)
         place_child(raw, input, failed_column);
     if (scope_ != nullptr)

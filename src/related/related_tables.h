@@ -39,8 +39,8 @@ private:
 
     void order_lookups();
     // Does what "complete" does for the columns, but with only so many of the lookups.
-    void complete_rounds(const RowReader& reader, const RawRow& raw, InputRow& input,
-                         int& failed_column, const ColumnSet* wanted, size_t lookups);
+    void complete_columns(const RowReader& reader, const RawRow& raw, InputRow& input,
+                          int& failed_column, const ColumnSet* wanted, size_t lookups);
     void place_child(const RawRow& raw, InputRow& input, int& failed_column);
     ColumnSet needed_lookups(const InputRow& input, const ColumnSet* wanted) const;
 
@@ -55,7 +55,7 @@ private:
     Vector<Lookup*> lookups_;
     Vector<size_t> round_ends_;
     ColumnSet read_by_lookups_;
-    const QueryWatch* batch_watch_ = nullptr; // once the order matters, no answer is known ahead
+    const QueryWatch* batch_watch_ = nullptr; // says when answers found in advance become unsafe
 };
 
 } // namespace article_upsert

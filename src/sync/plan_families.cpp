@@ -1,4 +1,5 @@
-// The parts of a plan that concern option "children": in a sync of parents, and in one of children.
+// The parts of a plan that concern families, which are parents with their "children". Some are for
+// the sync of the parents, and some for the inner one of the children.
 #include "sync/delete_guard.h"
 #include "sync/plan.h"
 #include "write/failure.h"
@@ -12,7 +13,8 @@ constexpr size_t max_compared_megabytes = 8;
 
 } // namespace
 
-// A parent that is written anyway has its lists synced then. A dry run has to foretell those too.
+// A parent that is written anyway has its lists synced then. A dry run writes none, and compares
+// them all.
 bool SyncPlan::needs_comparing(const Decision& decision) const {
     return decision.action == Action::unchanged ||
            (sync_.options.dry_run &&
@@ -64,7 +66,8 @@ size_t SyncPlan::compare_first(std::span<const int32> parents, Window& window) {
     if (error != nullptr && dry_run && !can_reject(classify_failure(sync_.call, *error)))
         ReThrowError(error);
 
-    // A real run leaves an error to the write, as other writes may yet take its cause away.
+    // A real run does not reject here, since the list may succeed once other rows have been
+    // written.
     for (size_t i = 0; i < members.size(); i++) {
         const SetMember& member = *members[i];
         if (!dry_run && (error != nullptr || member.decision.changed_lists != 0))

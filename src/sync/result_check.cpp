@@ -14,9 +14,9 @@ namespace {
 // A kept row that is not as it should be.
 struct Flaw {
     int64 position;
-    const char* key; // as search_label writes it
-    int column;      // has been changed; no_column if the row was not found at all
-    bool by_foreign_key;
+    const char* key;     // as search_label writes it
+    int column;          // has been changed; no_column if the row was not found at all
+    bool by_foreign_key; // says which error it is, unless another transaction is the cause
 };
 
 class ResultCheck {
@@ -154,14 +154,13 @@ private:
             bool by_foreign_key =
                 others.cascaded_deletes > 0 ||
                 guarded.overlaps(sync_.request.identifying | sync_.keys.scope_columns);
-            if (is_only_out_of_reach() && guarded.empty())
+            if (has_deleted_nothing() && guarded.empty())
                 return std::nullopt;
             return Flaw{awaited.header.position, label_of(awaited), no_column, by_foreign_key};
         }
 
         Match row = now_.row_at(versions_[found_[number]].location);
-        // The transaction's snapshot has hidden another's change, which the input would have
-        // undone.
+        // The plan could not see another transaction's change, and so has not corrected it.
         if (IsolationUsesXactSnapshot() && sync_.table.can.share_snapshots &&
             plan_.stored().may_be_newer(row.version))
             guarded = awaited.given;
@@ -173,7 +172,7 @@ private:
     }
 
     // If nothing can have been deleted, a row that its key does not find has only had that changed.
-    bool is_only_out_of_reach() const {
+    bool has_deleted_nothing() const {
         const OtherWrites& others = sync_.watch.other_writes;
         return (others.any() || sync_.table.rewrites_rows) && !plan_.deletes_rows() &&
                others.cascaded_deletes == 0 && !others.users_code_may_have_deleted;

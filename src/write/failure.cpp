@@ -8,7 +8,7 @@ namespace article_upsert {
 namespace {
 
 // The path goes with the error through every rollback, as the last line of its detail for the
-// server's log. Unlike the other fields, that one cannot be set from SQL.
+// server's log. RAISE cannot set that field, so a trigger's error never passes for a child's.
 constexpr const char* path_label = "Path of the faulty child: ";
 
 // An inner call holds the locks of its outer one, which must give them up too. Only the lookups of
@@ -22,7 +22,7 @@ bool outer_call_recovers(const Call& call) {
 } // namespace
 
 const char* fault_path(const ErrorData& error) {
-    if (error.detail_log == nullptr)
+    if (error.detail_log == nullptr || is_interruption(error))
         return nullptr;
     size_t label = std::string_view(error.detail_log).rfind(path_label);
     return label != std::string_view::npos ? error.detail_log + label + strlen(path_label)

@@ -1,7 +1,7 @@
 PG_CONFIG ?= pg_config
 
 # These goals prepare their own build, so they must work before pg_config exists.
-TASKS = demo test stress bench test-citus test-orms test-upgrade lint dist deb portable
+TASKS = demo test stress bench test-citus test-orms test-portable test-upgrade lint dist deb portable
 
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
 
@@ -94,6 +94,18 @@ demo:
 test: portable
 	@scripts/install-packages test
 	@scripts/with-server $(PYTHON) -m support.runner $(ARGS)
+
+# The models, histories and racing loads that `make test` runs on the extension, at a smaller size.
+PORTABLE_SUITES = test_model.ModelTest.test_calls_of_upsert_do_what_the_model_does \
+	test_model.ModelTest.test_batches_of_upsert_equal_single_calls test_streams \
+	test_sync.SyncModelTest test_sync.SyncLoadTest test_related.FamilyTest \
+	test_related.WholeOrderTest.test_racing_saves_all_succeed_and_leave_no_mixture \
+	test_history test_batch_load.BatchLoadTest
+
+test-portable: portable
+	@scripts/install-packages python
+	@ARTICLE_UPSERT_EDITION=portable STRESS_SCALE=$${STRESS_SCALE:-0.04} \
+		scripts/with-server --install true $(PYTHON) -m support.runner $(or $(ARGS),$(PORTABLE_SUITES))
 
 stress: portable
 	@scripts/install-packages python

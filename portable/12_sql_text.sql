@@ -47,11 +47,32 @@ RETURN CASE condition WHEN 'true' THEN 'false' WHEN 'false' THEN 'true'
 CREATE FUNCTION @schema@.upsert__is_null_sql(value text) RETURNS text IMMUTABLE
 RETURN '(' || value || ' IS NOT DISTINCT FROM NULL)';
 
--- Compares two values of a column as they would be stored.
-CREATE FUNCTION @schema@.upsert__differs_sql(col @schema@.upsert__column, a text, b text)
-RETURNS text STABLE
-RETURN format(CASE WHEN col.type = col.base THEN 'pg_catalog.record_image_ne(ROW(%s), ROW(%3$s))'
-                   ELSE 'pg_catalog.record_image_ne(ROW((%s)::%s), ROW((%s)::%2$s))' END, a, col.base_sql, b);
+-- These settings make the text of any value read back as the same value.
+CREATE FUNCTION @schema@.upsert__exact_text(value anyelement) RETURNS text LANGUAGE sql STABLE
+SET extra_float_digits = 3 SET DateStyle = ISO
+AS 'SELECT CASE WHEN value IS DISTINCT FROM NULL THEN pg_catalog.concat(value) END';
+
+CREATE FUNCTION @schema@.upsert__exact_text_sql(value text) RETURNS text STABLE
+RETURN format(CASE WHEN current_setting('extra_float_digits')::int > 0
+                        AND starts_with(current_setting('DateStyle'), 'ISO')
+                   THEN 'CASE WHEN %s IS DISTINCT FROM NULL THEN pg_catalog.concat(%1$s) END'
+                   ELSE '@schema@.upsert__exact_text(%s)' END, value);
+
+-- Compares two values of a column as they would be stored. Equal arrays and composites can differ in
+-- their bytes: an array keeps its null bitmap after it has lost its last NULL, for one.
+CREATE FUNCTION @schema@.upsert__differs_sql(col @schema@.upsert__column, a text, b text) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  IF col.type <> col.base THEN
+    a := format('(%s)::%s', a, col.base_sql);
+    b := format('(%s)::%s', b, col.base_sql);
+  END IF;
+  IF col.category IN ('A', 'C') THEN
+    RETURN format('(pg_catalog.record_image_ne(ROW(%s), ROW(%s)) AND pg_catalog.record_image_ne(ROW(%s), ROW(%s)))',
+                  a, b, @schema@.upsert__exact_text_sql(a), @schema@.upsert__exact_text_sql(b));
+  END IF;
+  RETURN format('pg_catalog.record_image_ne(ROW(%s), ROW(%s))', a, b);
+END $$;
 
 -- Tests the default order of a column's type, with an operator such as "gt".
 CREATE FUNCTION @schema@.upsert__order_sql(col @schema@.upsert__column, a text, test text, b text)

@@ -134,7 +134,12 @@ BEGIN
   FROM unnest(@schema@.upsert__tree(request.relation)) AS member
     JOIN pg_class AS c ON c.oid = member LEFT JOIN pg_am AS am ON am.oid = relam
   ORDER BY 1 LIMIT 1;
-  IF EXISTS (SELECT FROM pg_extension WHERE extname = 'timescaledb') THEN
+  -- Anybody who may create a schema could have made a table of this name.
+  IF (SELECT rolsuper AND relkind = 'r' AND has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE')
+             AND 2 = (SELECT count(*) FROM pg_attribute WHERE attrelid = c.oid AND atttypid = 'name'::regtype
+                                                          AND attname IN ('schema_name', 'table_name'))
+      FROM pg_class AS c JOIN pg_roles AS r ON r.oid = relowner
+      WHERE relname = 'hypertable' AND relnamespace = to_regnamespace('_timescaledb_catalog')) THEN
     EXECUTE 'SELECT true FROM _timescaledb_catalog.hypertable
              WHERE schema_name = $1 AND table_name = $2'
     INTO is_listed USING request.schema, request.name;

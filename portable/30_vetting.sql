@@ -103,7 +103,7 @@ BEGIN
     RAISE datetime_field_overflow USING
       MESSAGE = format('column "%s" cannot take a number as a date or time', name),
       HINT = 'Send a string such as "2026-01-31T12:00:00Z". For Unix time, give the option '
-             || format('"formats": {"%s": "unix_seconds"}, or "unix_millis".', name);
+             || format('"formats": {"%s": "unix_seconds"}, or "unix_millis". Elsewhere, use to_timestamp.', name);
   END IF;
   RETURN value;
 END $$;

@@ -1,16 +1,5 @@
 -- Typed values travel as JSON too, and as their text where JSON would change them.
 
--- These settings make the text of any value read back as the same value.
-CREATE FUNCTION @schema@.upsert__exact_text(value anyelement) RETURNS text LANGUAGE sql STABLE
-SET extra_float_digits = 3 SET DateStyle = ISO
-AS 'SELECT CASE WHEN value IS DISTINCT FROM NULL THEN pg_catalog.concat(value) END';
-
-CREATE FUNCTION @schema@.upsert__exact_text_sql(value text) RETURNS text STABLE
-RETURN format(CASE WHEN current_setting('extra_float_digits')::int > 0
-                        AND starts_with(current_setting('DateStyle'), 'ISO')
-                   THEN 'CASE WHEN %s IS DISTINCT FROM NULL THEN pg_catalog.concat(%1$s) END'
-                   ELSE '@schema@.upsert__exact_text(%s)' END, value);
-
 -- Says how a value of this type gets into the column. If JSON would change it, "text_sql" turns the
 -- value %1$s into text, and "carried_sql" restores it. Without the latter, it is read as a JSON string.
 CREATE FUNCTION @schema@.upsert__carrier(type oid, col @schema@.upsert__column, is_in_key boolean,
@@ -38,6 +27,12 @@ BEGIN
   SELECT coalesce(nullif(@schema@.upsert__base(t.typelem), 0), t.oid),
          coalesce(nullif(@schema@.upsert__base(s.typelem), 0), s.oid)
   INTO element, source_element FROM pg_type AS t, pg_type AS s WHERE t.oid = col.base AND s.oid = source;
+  IF source = ANY ('{float4,float8}'::regtype[]) AND shape = 'integer' THEN
+    text_sql := @schema@.upsert__exact_text_sql('%1$s');
+    carried_sql := format('%s::pg_catalog.float8::%s', @schema@.upsert__text_sql(format(
+      '@schema@.upsert__vetted(pg_catalog.to_jsonb(%%s::pg_catalog.numeric), %s, %L)', col.base, name)), col.base_sql);
+    RETURN;
+  END IF;
   -- As JSON, a number is checked for a fraction, and is not taken for a date.
   IF (shape = 'array') = (source_shape = 'array') AND element <> source_element
      AND source_element = ANY (numbers || '{float4,float8}'::regtype[])

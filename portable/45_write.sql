@@ -23,7 +23,7 @@ BEGIN
   EXECUTE @schema@.upsert__on_path(request.path, CASE WHEN cardinality(steps) = 1
     THEN format('SELECT FROM %s AS t WHERE %s FOR %s', request.from_sql, @schema@.upsert__is_seen_sql('$1[1]'), mode)
     ELSE format('SELECT FROM pg_catalog.unnest($1) AS s, LATERAL (SELECT FROM %s AS t WHERE %s FOR %s) AS t',
-                request.from_sql, @schema@.upsert__is_seen_sql('s'), mode) END)
+                request.from_sql, @schema@.upsert__is_seen_sql('s.*'), mode) END)
   USING steps;
   GET DIAGNOSTICS locked = ROW_COUNT;
   RETURN locked;

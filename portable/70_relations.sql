@@ -50,6 +50,11 @@ BEGIN ATOMIC
   WHERE conrelid = relation AND contype = 'f';
 END;
 
+CREATE FUNCTION @schema@.upsert__types_differ(a oid, columns text[], b oid, referenced text[]) RETURNS boolean STABLE
+RETURN EXISTS (SELECT FROM unnest(columns, referenced) AS k (own, other), pg_attribute AS c, pg_attribute AS p
+               WHERE (c.attrelid, c.attname, p.attrelid, p.attname) = (a, own, b, other)
+                 AND (c.atttypid, c.atttypmod) <> (p.atttypid, p.atttypmod));
+
 CREATE FUNCTION @schema@.upsert__root(relation oid) RETURNS oid
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -74,6 +79,9 @@ BEGIN
   keys := @schema@.upsert__indexes_on(request, columns);
   IF keys IS NULL THEN
     PERFORM @schema@.upsert__refuse_key(request, columns, NULL);
+  ELSIF EXISTS (SELECT FROM unnest(request.columns) WHERE is_generated AND name = ANY (upsert__lookup_request.columns)) THEN
+    RAISE feature_not_supported USING MESSAGE = 'cannot look a row up by a generated column',
+      HINT = 'Create a unique index on its expression, and name the columns that it reads.';
   END IF;
   RETURN to_jsonb(@schema@.upsert__with_options(blank, @schema@.upsert__with_keys(request, keys, false)));
 END $$;
@@ -100,16 +108,14 @@ BEGIN
   ELSIF request.is_child AND request.scope ? name THEN
     RAISE invalid_parameter_value USING
       MESSAGE = format('cannot look up column "%s", which children get from their parent', name);
-  ELSIF request.is_sync AND @schema@.upsert__root(key.referenced_table) = @schema@.upsert__root(request.relation) THEN
-    RAISE feature_not_supported USING MESSAGE = format('a sync cannot look up rows of its own table "%s"', request.name),
-      HINT = 'Make two calls: sync the rows without that field, and then upsert them with the lookup.';
   END IF;
 
   inner_request.is_dry_run := request.is_dry_run OR NOT inserts;
   EXECUTE format('SELECT @schema@.upsert__lookup_request(%s, $1, $2)', @schema@.upsert__blank_sql(key.referenced_table))
   INTO resolved USING inner_request, @schema@.upsert__members(entry->'by'), blank;
   RETURN to_jsonb(key) || jsonb_build_object(
-    'column', name, 'inserts', inserts, 'by', entry->'by', 'request', resolved,
+    'column', name, 'root', @schema@.upsert__root(key.referenced_table), 'inserts', inserts, 'by', entry->'by', 'request', resolved,
+    'may_not_fit', @schema@.upsert__types_differ(request.relation, key.columns, key.referenced_table, key.referenced),
     -- These fields are columns of the target too. The others are the lookup's own.
     'shared', (SELECT coalesce(jsonb_object_agg(field, target), '{}')
                FROM jsonb_each_text(entry->'by') AS b (referenced, field), @schema@.upsert__renamed(request, field) AS target
@@ -165,8 +171,12 @@ BEGIN
   inner_request.scope := (SELECT jsonb_object_agg(name, NULL::int) FROM unnest(key.columns) AS name);
   EXECUTE format('SELECT @schema@.upsert__list_request(%s, $1, $2, $3)', @schema@.upsert__blank_sql(child))
   INTO resolved USING inner_request, @schema@.upsert__names(entry->'keys'), entry->>'position', blank;
+  PERFORM @schema@.upsert__require_same_equality(request.relation, key.referenced[n], child, key.columns[n])
+  FROM generate_subscripts(key.columns, 1) AS n;
   RETURN to_jsonb(key) || jsonb_build_object(
-    'field', field, 'as', entry->'as', 'request', resolved, 'root', @schema@.upsert__root(child),
+    'field', field, 'as', entry->'as',
+    'may_not_fit', @schema@.upsert__types_differ(child, key.columns, request.relation, key.referenced),
+    'request', resolved, 'root', @schema@.upsert__root(child),
     -- These are the tables that the list, or one below it, refers to in other ways.
     'needs', to_jsonb(ARRAY(SELECT @schema@.upsert__root(referenced_table) FROM @schema@.upsert__foreign_keys(child)
                             WHERE label <> key.label))
@@ -205,14 +215,15 @@ BEGIN
     RAISE invalid_parameter_value USING MESSAGE = 'option "children" cannot be used with "lock_unchanged": false',
       DETAIL = 'The parent''s lock is what keeps two saves from mixing their lists.';
   END IF;
-  SELECT jsonb_agg(@schema@.upsert__lookup_link(blank, request, key, value)) INTO lookups
-  FROM jsonb_each(request.options->'lookup');
+  -- A lookup needs the columns that it reads, and the others of its foreign key.
+  SELECT jsonb_agg(link || jsonb_build_object('needs', jsonb_path_query_array(link, '$.shared.*') || (link->'columns')))
+  INTO lookups FROM jsonb_each(request.options->'lookup'), @schema@.upsert__lookup_link(blank, request, key, value) AS link;
   SELECT jsonb_agg(@schema@.upsert__list_link(blank, request, key, value)) INTO lists
   FROM jsonb_each(request.options->'children');
 
   request.relations := '{}';
   IF lookups IS NOT NULL THEN
-    request.relations := jsonb_build_object('lookup', @schema@.upsert__by_need(lookups, 'column', '$.shared.*', true));
+    request.relations := jsonb_build_object('lookup', @schema@.upsert__by_need(lookups, 'column', '$.needs[*]', true));
     IF request.relations->'lookup' = 'null' THEN
       RAISE invalid_parameter_value USING MESSAGE = 'the lookups of some columns need each other''s values';
     ELSIF request.is_dry_run THEN
@@ -220,8 +231,12 @@ BEGIN
     END IF;
   END IF;
   IF lists IS NOT NULL THEN
+    PERFORM @schema@.upsert__refuse_rival_lists(lists);
     request.relations := request.relations
       || jsonb_build_object('children', @schema@.upsert__by_need(lists, 'root', '$.needs[*]', false));
+  END IF;
+  IF request.is_sync THEN
+    PERFORM @schema@.upsert__refuse_writes_behind_plan(request, request.relations, true);
   END IF;
   RETURN request;
 END $$;

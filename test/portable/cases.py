@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 from support import PSQL, TOP, Database
 from support.database import PORTABLE_HARNESS, PORTABLE_SCRIPT
 
-from .left_out import MANY_TABLES, PARAGRAPHS
+from .left_out import PARAGRAPHS
 
 # pg_regress gives its sessions these.
 SETTINGS = {"PGTZ": "PST8PDT", "PGDATESTYLE": "Postgres, MDY",
             "PGOPTIONS": "-c intervalstyle=postgres_verbose"}
 ALLOWED_REFUSAL = "INFO:  ALLOW"
+# These files make hundreds of tables, and each makes the next one slower, as PL/pgSQL keeps plans
+# for it. So they reconnect between their paragraphs.
+MANY_TABLES = {"column_types", "formats", "misread_values", "upsert_rules"}
 # The lines that are added to a file end in this.
 OURS = " \\\\ \\set added_line"
 
@@ -36,6 +39,7 @@ def without_messages(lines):
     text = re.sub(r"(?ms)^(CONTEXT|QUERY|LINE \d+): .*?(?=^ERROR:  |\Z)", "", text)
     text = re.sub(r"(?m)^(WARNING|NOTICE|DETAIL|HINT):  .*\n", "", text)
     text = re.sub(r"(?m)^(\w{5}): .*\n(  .*\n)*", r"\1\n", text)
+    text = re.sub(r"(?m)^Row .* stays.*", "a detail", text)
     # Tests count statements with a trigger, and this edition then goes row by row.
     text = re.sub(r"in sets: [tf]", "", text)
     return re.sub(r"(?m)^ERROR:  (?!\w{5}$).*", "ERROR", text).splitlines()
@@ -80,7 +84,8 @@ def statements_in(output, source):
 def differences(database, name):
     """Returns them for the expected file that fits best, as some versions have their own."""
     source = (TOP / f"sql/{name}.sql").read_text()
-    output = subprocess.run(["psql", "--no-psqlrc", "--quiet", "--echo-all"], cwd=TOP, text=True,
+    output = subprocess.run(["psql", "--no-psqlrc", "--quiet", "--echo-all",
+                             "--set=ON_ERROR_ROLLBACK=on"], cwd=TOP, text=True,
                             input=script_of(name, source), env={**database.env, **SETTINGS},
                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
     actual = statements_in(output, source)

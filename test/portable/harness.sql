@@ -16,6 +16,10 @@ END $$;
 -- for them by calling upsert.
 CREATE TYPE upsert_result AS (ord bigint, action text, id text, record jsonb, error jsonb);
 
+CREATE FUNCTION of_type(data jsonb, type text) RETURNS jsonb
+RETURN CASE WHEN jsonb_typeof(data) = type THEN data
+            ELSE upsert__fail(CASE WHEN data IS NULL THEN '22004' ELSE '22023' END, 'wrong data')::jsonb END;
+
 CREATE FUNCTION upsert_as_json(path text, target regclass, data anyelement, keys text[], rules jsonb,
                                options jsonb, return_columns text[])
 RETURNS SETOF upsert_result LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -31,7 +35,7 @@ BEGIN
                   jsonb_array_elements_text(names) AS name),
     'returning', array_remove(return_columns || id, NULL)));
   RETURN QUERY EXECUTE public.upsert__on_path(path, format(
-    'SELECT ord, action, %s, %s, pg_catalog.jsonb_delete(error, VARIADIC ''{input,matches}'')
+    'SELECT ord, action, %s, %s, (error OPERATOR(pg_catalog.-) ''{input,matches}''::pg_catalog.text[])
      FROM public.upsert(NULL::%s, $1, $2, $3)',
     CASE WHEN id IS NULL THEN 'NULL::pg_catalog.text' ELSE format('(new).%I::pg_catalog.text', id) END,
     coalesce((SELECT format('(SELECT pg_catalog.to_jsonb(r.*) FROM (SELECT %s) AS r WHERE new IS DISTINCT FROM NULL)',
@@ -48,7 +52,7 @@ CREATE FUNCTION upsert_rows(
   max_rejects bigint DEFAULT 0) RETURNS SETOF upsert_result
 BEGIN ATOMIC
   SELECT * FROM upsert_as_json(
-    current_setting('search_path'), target, data, keys,
+    current_setting('search_path'), target, of_type(data, 'array'), keys,
     jsonb_build_object('insert_only', insert_only, 'set_once', set_once, 'merge', merge,
                        'merge_shallow', merge_shallow, 'touch', touch),
     jsonb_build_object('version', version, 'skip_nulls', skip_nulls, 'max_rejects', max_rejects), return_columns);
@@ -60,7 +64,7 @@ CREATE FUNCTION upsert_row(
   version text DEFAULT NULL, skip_nulls boolean DEFAULT false, return_columns text[] DEFAULT '{*}')
 RETURNS upsert_result
 BEGIN ATOMIC
-  SELECT * FROM upsert_rows(target, data, keys, insert_only, set_once, merge, merge_shallow, touch, version,
+  SELECT * FROM upsert_rows(target, jsonb_build_array(of_type(data, 'object')), keys, insert_only, set_once, merge, merge_shallow, touch, version,
                             skip_nulls, return_columns);
 END;
 

@@ -44,6 +44,16 @@ BEGIN
       'Put even a single element in brackets, and encode the list only once.') END END;
 END $$;
 
+-- Says whether a referring column can hold a value. Cut or rounded, it would refer to another row.
+CREATE FUNCTION @schema@.upsert__fits(col @schema@.upsert__column, value jsonb) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM @schema@.upsert__require_exact(value, col.type, col.typmod, col.name);
+  EXECUTE format('SELECT $1::%s', col.type::regtype) USING @schema@.upsert__vetted(value, col.base, col.name) #>> '{}';
+  RETURN true;
+EXCEPTION WHEN data_exception OR check_violation THEN
+  RETURN false;
+END $$;
+
 -- Returns the request for the children of one parent, or NULL if it can have none. "mode" is "write",
 -- "delete" if the parent goes, "foresee" for a dry run, or "probe" to ask whether anything differs.
 CREATE FUNCTION @schema@.upsert__scoped_to(link jsonb, parent jsonb, mode text) RETURNS @schema@.upsert__request
@@ -60,9 +70,8 @@ BEGIN
       RETURN NULL;
     ELSIF value = 'null' THEN
       request.tentative := request.tentative || col.name;
-    ELSIF col.typmod >= 0 THEN
-      -- Cutting or rounding the value could give the children of another parent.
-      PERFORM @schema@.upsert__require_exact(value, col.type, col.typmod, col.name);
+    ELSIF link->'may_not_fit' = 'true' AND NOT @schema@.upsert__fits(col, value) THEN
+      RETURN NULL;
     END IF;
     request.scope := jsonb_set(request.scope, ARRAY[col.name], value);
   END LOOP;
@@ -87,6 +96,7 @@ DECLARE
   elements jsonb[];
   inner_request @schema@.upsert__request;
   is_changed boolean;
+  is_null boolean;
 BEGIN
   FOR link IN
     SELECT value FROM jsonb_array_elements(request.relations->'children') WITH ORDINALITY
@@ -95,10 +105,13 @@ BEGIN
     list := CASE mode WHEN 'delete' THEN '[]' ELSE @schema@.upsert__list_of(request, input, link->>'field') END;
     CONTINUE WHEN list IS NULL;
     inner_request := @schema@.upsert__scoped_to(link, to_jsonb(parent), mode);
-    CONTINUE WHEN inner_request.relation IS NULL AND mode = 'delete';
     IF inner_request.relation IS NULL THEN
+      is_null := EXISTS (SELECT FROM jsonb_array_elements_text(link->'referenced') AS name WHERE to_jsonb(parent)->name = 'null');
+      CONTINUE WHEN mode = 'delete' OR list = '[]' AND NOT is_null;
       error := jsonb_build_object('path', link->'field') || @schema@.upsert__error(
-        '22004', format('row of table "%s" cannot have children, as the column that they refer to is null', request.name));
+        CASE WHEN is_null THEN '22004' ELSE '22023' END,
+        format('row of table "%s" cannot have children, as the value that they would refer to %s', request.name,
+               CASE WHEN is_null THEN 'is null' ELSE 'does not fit their column' END));
       RETURN;
     END IF;
     PERFORM @schema@.upsert__check_size(jsonb_array_length(list), 'children of one parent');
@@ -267,5 +280,15 @@ BEGIN
     END IF;
     steps[n] := step;
   END LOOP;
+
+  -- A write for one parent may change a list that was found equal, which must then be synced too.
+  IF NOT request.is_dry_run AND EXISTS (SELECT FROM unnest(steps) WHERE kind IS NOT NULL)
+     AND @schema@.upsert__can_families_meet(request) THEN
+    FOR n IN 1..cardinality(steps) LOOP
+      CONTINUE WHEN (steps[n]).action <> 'unchanged' OR (steps[n]).ord > cardinality(inputs);
+      steps[n].action := 'updated';
+      steps[n].kind := 'children';
+    END LOOP;
+  END IF;
 END $$;
 

@@ -80,8 +80,11 @@ BEGIN
   END IF;
   FOR n IN 0..jsonb_array_length(link->'columns') - 1 LOOP
     is_found := is_found AND answer->n <> 'null';
-    EXIT WHEN NOT is_found;
     name := link->'columns'->>n;
+    IF is_found AND link->'may_not_fit' = 'true' THEN
+      is_found := @schema@.upsert__fits(@schema@.upsert__named(request, name), answer->n);
+    END IF;
+    EXIT WHEN NOT is_found;
     given := coalesce(fields->name, request.scope->name);
     IF name = link->>'column' THEN
       result := answer->n;
@@ -114,7 +117,7 @@ BEGIN
   wanted := ARRAY(SELECT name FROM unnest(request.columns) WHERE name = ANY (wanted) AND rule <> 'ignore');
   FOR n IN REVERSE jsonb_array_length(links) - 1..0 LOOP
     IF links->n->>'column' = ANY (wanted) THEN
-      wanted := wanted || ARRAY(SELECT value FROM jsonb_each_text(links->n->'shared'));
+      wanted := wanted || @schema@.upsert__names(links->n->'needs');
     END IF;
   END LOOP;
   RETURN wanted;
@@ -169,6 +172,5 @@ RETURN (SELECT NOT coalesce(bool_or(is_tangled), false) FROM (
                  OR NOT (@schema@.upsert__behaviour_of(@schema@.upsert__inner_request(link))).is_quiet
                     AND (link->'inserts' = 'true' OR link->'request'->'has_row_security' = 'true')
                  OR link->'inserts' = 'true' AND count(*) OVER (PARTITION BY root) > 1 AS is_tangled
-          FROM jsonb_array_elements(request.relations->'lookup') AS link,
-            @schema@.upsert__root((link->>'referenced_table')::oid) AS root) AS l);
+          FROM jsonb_array_elements(request.relations->'lookup') AS link, CAST(link->>'root' AS oid) AS root) AS l);
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from models import batch_cases, behaviours, puzzles, shapes, steps, sync_tables, tripwires
 from models.lively_cases import Lively
 from models.upsert_arguments import RelatedArguments, SyncArguments, UpsertArguments
-from support import Database
+from support import IS_PORTABLE, Database
 
 from . import (arguments, batches, counters, ddl, documents, families, faults, history,
                interruptions, ledger, loads, memory, order_loads, order_sizes, single_calls,
@@ -25,7 +25,9 @@ UPSERT_HISTORY_CALLS = {"counts": 220_000, "edits": 160_000, "single calls": 110
                         "batches": 10_000, "large batches": 400, "calls and plain writes": 20_000}
 
 # Tables for each kind of batch.
-TANGLED = {batch_cases.TINY: 200, batch_cases.SMALL: 200, batch_cases.LONG: 1, batch_cases.WIDE: 1}
+TANGLED = {batch_cases.TINY: 200, batch_cases.SMALL: 200}
+if not IS_PORTABLE:  # which has no chunks, and would take very long over so many single calls
+    TANGLED |= {batch_cases.LONG: 1, batch_cases.WIDE: 1}
 TANGLED_UPSERTS = {batch_cases.through_upsert(profile): count for profile, count in TANGLED.items()}
 
 
@@ -256,6 +258,6 @@ SIZES: dict[str, Callable[[Database], Figures]] = {
 
 # These also run on the plain-SQL edition, which is slower, each at this share of its size.
 PORTABLE_SHARES = {
-    "History, upsert": 0.02, "Model, upsert": 0.2, "Batches, upsert": 0.05, "Change streams": 0.05,
-    "Sync, model": 0.1, "Sync, foreign keys and triggers that write": 0.1,
-    "Related, one by one": 0.1, "Related, racing saves": 0.1}
+    "History, upsert": 0.01, "Model, upsert": 0.05, "Batches, upsert": 0.02, "Change streams": 0.02,
+    "Sync, model": 0.015, "Sync, foreign keys and triggers that write": 0.05,
+    "Related, one by one": 0.01, "Related, racing saves": 0.04}

@@ -70,7 +70,7 @@ CREATE FUNCTION @schema@.upsert__is_row_fault(code text) RETURNS boolean IMMUTAB
 RETURN left(code, 2) IN ('22', '23') OR code = 'P0001';
 
 -- Says whether an error has nothing to do with the inputs. Class U0 is our own, and never leaves a
--- call: U0001 starts a step again, U0002 says that a row is busy, and U0003 that a set must be divided.
+-- call: U0001 starts a step again, and U0002 undoes one for good.
 CREATE FUNCTION @schema@.upsert__is_interruption(code text) RETURNS boolean IMMUTABLE
 RETURN left(code, 2) IN ('08', '40', '53', '57', '58', 'U0')
   OR code IN ('54001', '55P03', 'XX001', 'XX002');

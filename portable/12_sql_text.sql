@@ -5,7 +5,11 @@
 -- a SET clause for search_path, which switches back when it returns. It also takes an argument of a
 -- pseudo-type, so that a gateway such as PostgREST cannot offer it to the public.
 CREATE FUNCTION @schema@.upsert__on_path(path text, statement text) RETURNS text
-RETURN CASE WHEN set_config('search_path', path, true) IS NOT NULL THEN statement END;
+LANGUAGE plpgsql AS $$
+BEGIN
+  -- In SQL this would be inlined, and the statement would then be written after the switch.
+  RETURN CASE WHEN set_config('search_path', path, true) IS NOT NULL THEN statement END;
+END $$;
 
 -- The server qualifies just those names that the path would not find.
 CREATE FUNCTION @schema@.upsert__deparse(path text, expression pg_node_tree, relation oid)

@@ -29,7 +29,7 @@ BEGIN
                'write a path: {"value.op": "d"}.';
     END IF;
     name := @schema@.upsert__renamed(request, field);
-    IF name = ANY (request.key_sources || request.version)
+    IF name = ANY (request.key_sources || request.version) OR request.scope ? name
        OR (@schema@.upsert__named(request, name)).rule IN ('touch', 'revision') THEN
       RAISE invalid_parameter_value USING
         MESSAGE = format('column "%s" cannot be in delete_when, as the call needs its value', name),

@@ -1,6 +1,18 @@
 -- Resolves a call's options against its table.
 
--- Checks the values in "scope", "only_if" and "unless", so that a bad one fails the call.
+-- This edition parks no row, but a sync in which none needs that takes the option as the extension does.
+CREATE FUNCTION @schema@.upsert__check_parking(request @schema@.upsert__request, col @schema@.upsert__column) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+  IF col.is_generated OR request.scope ? col.name OR EXISTS (
+    SELECT FROM pg_constraint WHERE confrelid = ANY (@schema@.upsert__family(request.relation))
+      AND col.name = ANY (@schema@.upsert__sources(request, @schema@.upsert__column_names(confrelid, confkey)))) THEN
+    RAISE invalid_parameter_value USING MESSAGE = format('cannot park a value in column "%s"', col.name),
+      DETAIL = 'It is generated, or in "scope", or a foreign key refers to it.';
+  END IF;
+END $$;
+
+-- Checks the values in "scope", "only_if", "unless" and "park", so that a bad one fails the call.
 CREATE FUNCTION @schema@.upsert__check_constants(blank anyarray, request @schema@.upsert__request)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -12,12 +24,17 @@ DECLARE
 BEGIN
   FOR option, name, value IN
     SELECT o, e.key, e.value
-    FROM unnest('{only_if,unless,scope}'::text[]) AS o, jsonb_each(request.options->o) AS e
+    FROM unnest('{only_if,unless,scope,park}'::text[]) AS o, jsonb_each(request.options->o) AS e
   LOOP
     col := request.columns[@schema@.upsert__require(request, name, option)];
     IF option = 'scope' THEN
       PERFORM @schema@.upsert__require_exact(value, col.type, col.typmod, name);
       conversions := conversions || format('%s::%s', @schema@.upsert__scope_value_sql(col), col.type_sql);
+    ELSIF option = 'park' THEN
+      PERFORM @schema@.upsert__check_parking(request, col);
+      conversions := conversions || format('(%s)::%s', @schema@.upsert__convert_sql(
+        col, @schema@.upsert__option_sql(option, name), @schema@.upsert__text_sql(@schema@.upsert__option_sql(option, name))),
+        col.type_sql);
     ELSIF @schema@.upsert__listed(value) @? 'strict $[*] ? (@.type() == "object")'
           AND @schema@.upsert__shape(col.base) NOT IN ('json', 'composite') THEN
       RAISE invalid_parameter_value USING
@@ -69,7 +86,7 @@ BEGIN
     PERFORM @schema@.upsert__require(request, name, 'returning')
     FROM unnest(@schema@.upsert__names(options->'returning')) AS name WHERE name <> '*';
   END IF;
-  IF options ?| '{scope,only_if,unless}' THEN
+  IF options ?| '{scope,only_if,unless,park}' THEN
     PERFORM @schema@.upsert__check_constants(blank, request);
   END IF;
   IF options ? 'formats' THEN

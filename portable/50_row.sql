@@ -20,47 +20,40 @@ BEGIN
 END $$;
 
 -- Locks the row that a step has seen, and returns the decision that then holds. Raises U0001 if the
--- input has to start again, and U0002 if it would have to wait and may not.
+-- input has to start again.
 CREATE FUNCTION @schema@.upsert__lock_one(blank anyarray, request @schema@.upsert__request,
-                                          inputs @schema@.upsert__inputs, waits boolean,
-                                          INOUT step @schema@.upsert__step, INOUT old anyelement,
-                                          INOUT new anyelement)
+                                          inputs @schema@.upsert__inputs, INOUT step @schema@.upsert__step,
+                                          INOUT old anyelement, INOUT new anyelement)
 LANGUAGE plpgsql AS $$
 DECLARE
-  seen constant @schema@.upsert__step := step;
+  seen @schema@.upsert__step;
   is_locked boolean;
   again record;
 BEGIN
-  is_locked := 1 = @schema@.upsert__lock(blank, request, ARRAY[step], concat(
-    CASE WHEN NOT @schema@.upsert__needs_strong_lock(request, step) THEN 'NO KEY ' END, 'UPDATE',
-    CASE WHEN NOT waits THEN ' SKIP LOCKED' END));
-  IF is_locked AND step.is_sure THEN
-    RETURN;
-  ELSIF NOT is_locked AND NOT waits THEN
-    RAISE SQLSTATE 'U0002';
-  END IF;
-
-  -- While we waited, the row may have changed, or another may have got one of the input's keys.
-  again := @schema@.upsert__decide_one(blank, request, inputs);
-  step := again.step;
-  old := again.old;
-  new := again.new;
-  IF (step.relation, step.tid) = (seen.relation, seen.tid) THEN
-    IF is_locked THEN
+  -- If the row changes while we wait, the server follows it to its new version and locks that. So a
+  -- second try seldom fails, although it must not wait.
+  FOR try IN 1..2 LOOP
+    seen := step;
+    is_locked := 1 = @schema@.upsert__lock(blank, request, ARRAY[step], concat(
+      CASE WHEN NOT @schema@.upsert__needs_strong_lock(request, step) THEN 'NO KEY ' END, 'UPDATE',
+      CASE WHEN try > 1 THEN ' SKIP LOCKED' END));
+    IF is_locked AND step.is_sure THEN
       RETURN;
     END IF;
-    -- Only a policy can keep a row that has not changed from being locked.
-    PERFORM @schema@.upsert__check_unwritten(request, 'lock');
-  -- The server has followed the row to its new version and locked that, so this seldom fails.
-  ELSIF NOT is_locked AND step.tid IS NOT NULL AND (step.kind IS NOT NULL OR request.locks_unchanged)
-        AND 1 = @schema@.upsert__lock(blank, request, ARRAY[step], concat(
-          CASE WHEN NOT @schema@.upsert__needs_strong_lock(request, step) THEN 'NO KEY ' END, 'UPDATE SKIP LOCKED')) THEN
-    SELECT * INTO again FROM @schema@.upsert__lock_one(blank, request, inputs, false, step, old, new);
+
+    -- While we waited, the row may have changed, or another may have got one of the input's keys.
+    again := @schema@.upsert__decide_one(blank, request, inputs);
     step := again.step;
     old := again.old;
     new := again.new;
-    RETURN;
-  END IF;
+    IF (step.relation, step.tid) = (seen.relation, seen.tid) AND is_locked THEN
+      RETURN;
+    ELSIF (step.relation, step.tid) = (seen.relation, seen.tid) AND try = 1 THEN
+      -- Only a policy can keep a row that has not changed from being locked.
+      PERFORM @schema@.upsert__check_unwritten(request, 'lock');
+    END IF;
+    EXIT WHEN is_locked OR step.tid IS NULL OR step.kind IS NULL AND NOT request.locks_unchanged;
+  END LOOP;
   RAISE SQLSTATE 'U0001';
 END $$;
 
@@ -188,7 +181,7 @@ END $$;
 -- Applies one input. If "in_batch", an error is returned, with an action only if it is the input's fault.
 -- A batch also recovers from deadlocks as a whole.
 CREATE FUNCTION @schema@.upsert__one(blank anyarray, request @schema@.upsert__request, input jsonb, original jsonb,
-                                     in_batch boolean, waits boolean, OUT action text, OUT new anyelement,
+                                     in_batch boolean, OUT action text, OUT new anyelement,
                                      OUT old anyelement, OUT changed text[], OUT error jsonb)
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -198,7 +191,7 @@ DECLARE
   result record;
   news blank%TYPE;
   -- Where nothing else can leave a row out, the write itself shows whether the row has changed.
-  locks_first boolean := request.may_have_triggers OR request.options ? 'children' OR request.has_row_security OR NOT waits;
+  locks_first boolean := request.may_have_triggers OR request.options ? 'children' OR request.has_row_security;
   collisions int := 0;
   deadlocks_left int := CASE WHEN in_batch THEN 0 WHEN pg_current_xact_id_if_assigned() IS NULL THEN 20 ELSE 1 END;
   detail text;
@@ -218,7 +211,7 @@ BEGIN
       IF step.tid IS NOT NULL AND (CASE WHEN step.kind IS NULL THEN request.locks_unchanged
                                         ELSE locks_first OR NOT step.is_sure OR step.kind = 'delete' END) THEN
         locks_first := true;
-        decision := @schema@.upsert__lock_one(blank, request, inputs, waits, step, decision.old, decision.new);
+        decision := @schema@.upsert__lock_one(blank, request, inputs, step, decision.old, decision.new);
         step := decision.step;
       END IF;
 

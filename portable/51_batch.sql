@@ -2,8 +2,7 @@
 
 -- Writes inputs together, or raises an error if that might differ from writing them in turn.
 CREATE FUNCTION @schema@.upsert__set(blank anyarray, request @schema@.upsert__request,
-                                     behaviour @schema@.upsert__behaviour, inputs @schema@.upsert__inputs,
-                                     waits boolean)
+                                     behaviour @schema@.upsert__behaviour, inputs @schema@.upsert__inputs)
 RETURNS TABLE (ord int, action text, new anyelement, old anyelement, changed text[])
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -35,13 +34,12 @@ BEGIN
   INTO steps, olds, news, is_independent, locked
   FROM @schema@.upsert__decide(blank, request, inputs) AS d;
   IF NOT is_independent THEN
-    RAISE SQLSTATE 'U0003';
+    RAISE SQLSTATE 'U0002';
   END IF;
 
   FOREACH kind_of_step IN ARRAY '{insert,update,delete}'::text[] LOOP
-    IF kind_of_step = 'update' AND cardinality(locked) > @schema@.upsert__lock(
-         blank, request, locked, 'NO KEY UPDATE' || CASE WHEN waits THEN '' ELSE ' SKIP LOCKED' END) THEN
-      RAISE USING ERRCODE = CASE WHEN waits THEN 'U0001' ELSE 'U0002' END;
+    IF kind_of_step = 'update' AND cardinality(locked) > @schema@.upsert__lock(blank, request, locked, 'NO KEY UPDATE') THEN
+      RAISE SQLSTATE 'U0001';
     END IF;
     FOR alike IN
       SELECT array_agg(s) AS steps, array_agg(o) AS olds, array_agg(n) AS news
@@ -55,15 +53,29 @@ BEGIN
   FROM (SELECT unnest(steps) AS s, unnest(olds) AS o) AS d WHERE (s).kind IS NULL;
 END $$;
 
-CREATE FUNCTION @schema@.upsert__in_order(blank anyarray, request @schema@.upsert__request, inputs jsonb[],
-                                          originals jsonb[], waits boolean)
+CREATE FUNCTION @schema@.upsert__max_set_size() RETURNS int IMMUTABLE RETURN 16384;
+
+-- Says whether the inputs of a set that has failed might fare otherwise in smaller ones.
+CREATE FUNCTION @schema@.upsert__may_divide(request @schema@.upsert__request, code text) RETURNS boolean STABLE
+RETURN NOT @schema@.upsert__is_interruption(code) OR code = 'U0002' OR @schema@.upsert__is_lost_race(request, code);
+
+-- Returns NULL if the inputs go one by one whatever the table does.
+CREATE FUNCTION @schema@.upsert__behaviour_in_batch(request @schema@.upsert__request, size int)
+RETURNS @schema@.upsert__behaviour LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  IF size > 1 AND (request.relations IS NULL OR @schema@.upsert__may_look_ahead(request)) THEN
+    RETURN @schema@.upsert__behaviour_of(request);
+  END IF;
+  RETURN NULL;
+END $$;
+
+-- Writes the inputs in sets where it can, and else one by one.
+CREATE FUNCTION @schema@.upsert__in_order(blank anyarray, request @schema@.upsert__request,
+                                          behaviour @schema@.upsert__behaviour, inputs jsonb[], originals jsonb[])
 RETURNS TABLE (ord bigint, action text, new anyelement, old anyelement, changed text[], error jsonb)
 LANGUAGE plpgsql AS $$
 DECLARE
-  max_size constant int := 16384;
-  in_sets constant boolean := cardinality(inputs) > 1
-    AND (request.relations IS NULL OR @schema@.upsert__may_look_ahead(request));
-  behaviour constant @schema@.upsert__behaviour := CASE WHEN in_sets THEN @schema@.upsert__behaviour_of(request) END;
+  max_size constant int := @schema@.upsert__max_set_size();
   rejects bigint := 0;
   start int := 1;
   -- The size of the next set follows that of the last, so wasted work stays in proportion.
@@ -92,19 +104,18 @@ BEGIN
       BEGIN
         RETURN QUERY SELECT start - 1::bigint + s.ord, s.action, s.new, s.old, s.changed, NULL::jsonb
         FROM @schema@.upsert__set(blank, request, behaviour,
-                                  @schema@.upsert__read_inputs(blank, request, some_inputs, some_originals), waits) AS s
+                                  @schema@.upsert__read_inputs(blank, request, some_inputs, some_originals)) AS s
         ORDER BY s.ord;
         start := stop + 1;
         size := least(size * 2, max_size);
       EXCEPTION WHEN OTHERS THEN
-        IF @schema@.upsert__is_interruption(SQLSTATE) AND SQLSTATE <> 'U0003'
-           AND NOT @schema@.upsert__is_lost_race(request, SQLSTATE) THEN
+        IF NOT @schema@.upsert__may_divide(request, SQLSTATE) THEN
           RAISE;
         END IF;
         size := (stop - start + 1) / 4.0;
       END;
     ELSE
-      result := @schema@.upsert__one(blank, request, inputs[start], originals[start], true, waits);
+      result := @schema@.upsert__one(blank, request, inputs[start], originals[start], true);
       rejects := rejects + (result.error IS NOT NULL)::int;
       IF result.action IS NULL OR rejects > request.max_rejects THEN
         PERFORM @schema@.upsert__throw_for(start, result.error);
@@ -126,27 +137,36 @@ END $$;
 CREATE FUNCTION @schema@.upsert__lock_key(relation oid, purpose int) RETURNS bigint IMMUTABLE
 RETURN (x'5550'::int8 << 48) + (purpose::int8 << 32) + relation::int8;
 
--- Batches that overlap meet their rows in any order. So a batch at first waits for no row. If one is
--- busy, it undoes its work and runs again in its turn, which lasts until its transaction ends.
+CREATE FUNCTION @schema@.upsert__turn_of_batches(request @schema@.upsert__request) RETURNS bigint IMMUTABLE
+RETURN @schema@.upsert__lock_key(request.relation, 1000);
+
+-- Overlapping batches meet their rows in any order. Their deadlocks cannot always be recovered from:
+-- undoing a call does not wake a batch that is waiting for its transaction as a whole. So batches share
+-- a lock only if each is one set, which takes its rows in the order of their keys. Any other has that
+-- lock to itself. PostgreSQL keeps it until the transaction ends.
 CREATE FUNCTION @schema@.upsert__batch(blank anyarray, request @schema@.upsert__request, inputs jsonb[],
                                        originals jsonb[])
 RETURNS TABLE (ord bigint, action text, new anyelement, old anyelement, changed text[], error jsonb)
 LANGUAGE plpgsql AS $$
 DECLARE
-  turn constant bigint := @schema@.upsert__lock_key(request.relation, 1000);
+  turn constant bigint := @schema@.upsert__turn_of_batches(request);
+  behaviour constant @schema@.upsert__behaviour := @schema@.upsert__behaviour_in_batch(request, cardinality(inputs));
   had_written constant boolean := pg_current_xact_id_if_assigned() IS NOT NULL;
   deadlocks_left int := CASE WHEN had_written THEN 4 ELSE 20 END;
-  waits boolean := cardinality(inputs) = 1;
-  takes_turn boolean := false;
+  takes_turn boolean := cardinality(inputs) > 1 OR request.relations IS NOT NULL;
   is_queuing boolean;
 BEGIN
-  -- If batches are taking turns already, this one would likely get in their way.
-  IF NOT waits AND request.locks_unchanged THEN
+  IF behaviour.is_quiet AND cardinality(inputs) <= @schema@.upsert__max_set_size() THEN
     BEGIN
-      takes_turn := NOT pg_try_advisory_xact_lock_shared(turn);
-      RAISE SQLSTATE 'U0001';
-    EXCEPTION WHEN SQLSTATE 'U0001' THEN
-      waits := takes_turn;
+      PERFORM pg_advisory_xact_lock_shared(turn);
+      RETURN QUERY SELECT s.ord::bigint, s.action, s.new, s.old, s.changed, NULL::jsonb
+      FROM @schema@.upsert__set(blank, request, behaviour, @schema@.upsert__read_inputs(blank, request, inputs, originals)) AS s
+      ORDER BY s.ord;
+      RETURN;
+    EXCEPTION WHEN OTHERS THEN
+      IF NOT @schema@.upsert__may_divide(request, SQLSTATE) AND SQLSTATE <> '40P01' THEN
+        RAISE;
+      END IF;
     END;
   END IF;
   LOOP
@@ -156,16 +176,16 @@ BEGIN
         PERFORM pg_advisory_xact_lock(turn);
       END IF;
       is_queuing := false;
-      RETURN QUERY SELECT * FROM @schema@.upsert__in_order(blank, request, inputs, originals, waits);
+      RETURN QUERY SELECT * FROM @schema@.upsert__in_order(blank, request, behaviour, inputs, originals);
       RETURN;
-    EXCEPTION WHEN SQLSTATE 'U0002' OR deadlock_detected THEN
-      deadlocks_left := deadlocks_left - (SQLSTATE = '40P01')::int;
+    EXCEPTION WHEN deadlock_detected THEN
+      deadlocks_left := deadlocks_left - 1;
       IF deadlocks_left < 0 THEN
         RAISE;
       END IF;
-      waits := true;
-      -- The batch whose turn it is may be waiting for a row that we wrote before this call.
-      takes_turn := NOT (is_queuing AND had_written);
+      -- The batch whose turn it is may be waiting for something that we have had since before this call.
+      takes_turn := takes_turn AND NOT is_queuing;
+      PERFORM pg_sleep(0.01);
     END;
   END LOOP;
 END $$;

@@ -195,9 +195,7 @@ DECLARE
   salvaged jsonb[];
   shown_inputs jsonb[];
 BEGIN
-  IF request.options ? 'park' AND request.options->'park' <> '{}' THEN
-    PERFORM @schema@.upsert__refuse('option "park"');
-  ELSIF behaviour.refers_to_itself THEN
+  IF behaviour.refers_to_itself THEN
     PERFORM @schema@.upsert__refuse('a sync of a table with a foreign key to itself');
   END IF;
   request.completes_rows := request.is_dry_run OR NOT behaviour.is_quiet;

@@ -47,7 +47,8 @@ BEGIN
   RETURN (SELECT jsonb_object_agg(question::text, answer) FROM (
     SELECT unnest(questions) AS question, unnest(ARRAY(
       SELECT (SELECT jsonb_agg(stored->name) FROM jsonb_array_elements_text(referenced) AS name WHERE stored IS NOT NULL)
-      FROM @schema@.upsert__in_order(blank, request, questions, NULL, true), to_jsonb(new) AS stored)) AS answer) AS a);
+      FROM @schema@.upsert__in_order(blank, request, @schema@.upsert__behaviour_in_batch(request, cardinality(questions)),
+                                     questions, NULL), to_jsonb(new) AS stored)) AS answer) AS a);
 END $$;
 
 -- Says whether an input's field has the value that the found row has, however it is written.
@@ -153,9 +154,10 @@ BEGIN
                            THEN @schema@.upsert__question(request, link, fields[n], inputs[n]) END;
     END LOOP;
     EXECUTE format('SELECT @schema@.upsert__answers(%s, $1, $2, $3)', @schema@.upsert__blank_sql(inner_request.relation))
+    -- Calls that insert in the same order wait for each other, and do not deadlock.
     INTO answers USING inner_request, ARRAY(
-      SELECT question::jsonb FROM unnest(questions::text[]) WITH ORDINALITY AS q (question, n)
-      WHERE question <> 'null' GROUP BY question ORDER BY min(n)), link->'referenced';
+      SELECT question::jsonb FROM unnest(questions::text[]) AS question WHERE question <> 'null' GROUP BY question ORDER BY 1),
+      link->'referenced';
     FOR n IN 1..cardinality(fields) LOOP
       CONTINUE WHEN questions[n] IS NULL;
       fields[n] := jsonb_set(fields[n], ARRAY[link->>'column'], @schema@.upsert__looked_up(

@@ -190,9 +190,9 @@ BEGIN
       END IF;
       -- If a trigger keeps the parent, its children stay too.
       IF action = 'skipped' THEN
-        RAISE SQLSTATE 'U0003';
+        RAISE SQLSTATE 'U0002';
       END IF;
-    EXCEPTION WHEN SQLSTATE 'U0003' THEN
+    EXCEPTION WHEN SQLSTATE 'U0002' THEN
       NULL;
     END;
     RETURN;

@@ -26,7 +26,11 @@ BEGIN
     RETURN QUERY SELECT * FROM @schema@.upsert__batch(blank, request, inputs, originals) AS r
     WHERE shows_all OR r.action <> 'unchanged';
   ELSE
-    result := @schema@.upsert__one(blank, request, inputs[1], originals[1], false, true);
+    -- With related tables even one input takes many rows, and must keep out of a batch's way.
+    IF request.relations IS NOT NULL THEN
+      PERFORM pg_advisory_xact_lock_shared(@schema@.upsert__turn_of_batches(request));
+    END IF;
+    result := @schema@.upsert__one(blank, request, inputs[1], originals[1], false);
     IF shows_all OR result.action <> 'unchanged' THEN
       ord := 1;
       action := result.action;

@@ -91,7 +91,7 @@ BEGIN
       'Call upsert, and give the whole key.'));
     PERFORM @schema@.upsert__throw(result.error);
   END IF;
-  result := @schema@.upsert__one(blank, request, input, NULL, false, true);
+  result := @schema@.upsert__one(blank, request, input, NULL, false);
   action := result.action;
   new := result.new;
 END $$;

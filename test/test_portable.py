@@ -179,8 +179,9 @@ class RefusalTest(PortableTest):
         self.install()
         self.connection.execute(
             "ALTER TABLE t ADD UNIQUE (v); INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)")
-        self.assertRefused(self.sync([{"id": 1, "v": 2}, {"id": 2, "v": 1}, {"id": 4}]))
-        self.assertRefused(self.sync([{"id": 4}], '{"park": {"v": null}}'))
+        swap = [{"id": 1, "v": 2}, {"id": 2, "v": 1}, {"id": 4}]
+        self.assertRefused(self.sync(swap))
+        self.assertRefused(self.sync(swap, '{"park": {"v": null}}'))
         self.assertRefused(f"SET LOCAL article_upsert.locking = 'table'; {SAVE}")
         self.connection.execute("ALTER TABLE t ADD FOREIGN KEY (v) REFERENCES t")
         self.assertRefused(self.sync([{"id": 4}]))
@@ -195,7 +196,7 @@ class RefusalTest(PortableTest):
         reasons = re.findall(r"upsert__refuse\(\s*(?:format\()?'([^'%]*)", PORTABLE_SCRIPT.read_text())
         self.assertEqual({"a typed value" if reason.startswith("a typed value") else reason
                           for reason in reasons},
-                         {"the table lock", "a table of Citus", 'option "park"', "a typed value",
+                         {"the table lock", "a table of Citus", "a typed value",
                           "a sync in which rows swap unique values", "a call with more than ",
                           "a sync of a table with a foreign key to itself"})
 

@@ -5,7 +5,7 @@
 CREATE OR REPLACE FUNCTION upsert__refuse(what text, hint text DEFAULT NULL) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 BEGIN
-  IF what IN ('the table lock', 'option "park"', 'a sync in which rows swap unique values',
+  IF what IN ('the table lock', 'a sync in which rows swap unique values',
               'a sync of a table with a foreign key to itself') OR what LIKE 'a typed value %' THEN
     RAISE INFO 'ALLOW' USING ERRCODE = 'ALLOW';
   END IF;

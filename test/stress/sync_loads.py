@@ -8,7 +8,7 @@ from random import Random
 
 import psycopg
 
-from support import Database
+from support import IS_PORTABLE, Database
 from support.client import PATIENCE, Reply, json_literal, literal, must, scalar, send, together
 
 from .settings import seeded
@@ -66,7 +66,8 @@ def racing_syncs(database: Database, turns: int, within: bool) -> Counter:
         # Only `k` is a key here, so that the codes form chains and cycles but no conflicts.
         reply = sync(connection, random, lambda random: random.choice(feeds),
                      GROUPS if within else (random.choice(GROUPS),), keys=["grp,k"], whole=0.15)
-        assert reply.code is None, reply.message
+        # The plain-SQL edition refuses the cycles.
+        assert reply.code is None or IS_PORTABLE and reply.code == "0A000", reply.message
         for (state,) in must(connection, "SELECT json_agg(ARRAY[k, code, v] ORDER BY k)"
                                          " FROM t GROUP BY grp"):
             assert json.loads(state) in feeds, f"a mixture: {state}"

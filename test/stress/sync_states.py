@@ -185,7 +185,7 @@ def may_be_refused(model: Model, unspecified: str | None) -> bool:
     """These are the syncs that the plain-SQL edition leaves to the extension."""
     reference = model.case.table.reference
     return IS_PORTABLE and bool(
-        model.case.options.get("park") or reference and reference.route != "links"
+        reference and reference.route != "links"
         or any("cycle" in situation for situation in (*model.seen, unspecified or "")))
 
 

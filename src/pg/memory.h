@@ -68,13 +68,18 @@ auto in_context(MemoryContext context, Body body) {
     }
 }
 
+// Counts the inner calls that are running. They get smaller budgets, as their outer calls hold
+// theirs.
+inline int inner_calls = 0;
+
 // Returns how many bytes a step may use that takes so many megabytes at the default work_mem. A
 // lower setting lowers that in proportion, and a higher one counts once it is above it. Plain
 // work_mem would make a batch's sets too small to pay, and send a usual sync to disk.
 inline size_t memory_budget(size_t megabytes) {
     constexpr size_t default_kilobytes = 4096;
     size_t kilobytes = work_mem;
-    return 1024 * std::max(kilobytes, std::min(kilobytes, default_kilobytes) * megabytes / 4);
+    return 1024 * std::max(kilobytes, std::min(kilobytes, default_kilobytes) * megabytes / 4 /
+                                          (1 + inner_calls));
 }
 
 // Makes a child of the current context. The name must be a literal.

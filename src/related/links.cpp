@@ -319,10 +319,14 @@ void InnerCall::run(Call& outer, FunctionRef<void(Call&)> body) const {
     run_call(open_target(table, options.dry_run), {signature, resolve}, options, [&](Call& inner) {
         inner.outer = &outer;
         outer.inner = &inner;
+        inner_calls++;
         PG_TRY();
         { body(inner); }
         PG_FINALLY();
-        { outer.inner = nullptr; }
+        {
+            outer.inner = nullptr;
+            inner_calls--;
+        }
         PG_END_TRY();
     });
 }

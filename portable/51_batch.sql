@@ -59,6 +59,9 @@ CREATE FUNCTION @schema@.upsert__max_set_size() RETURNS int IMMUTABLE RETURN 163
 CREATE FUNCTION @schema@.upsert__may_divide(request @schema@.upsert__request, code text) RETURNS boolean STABLE
 RETURN NOT @schema@.upsert__is_interruption(code) OR code = 'U0002' OR @schema@.upsert__is_lost_race(request, code);
 
+CREATE FUNCTION @schema@.upsert__inserts_lookups(request @schema@.upsert__request) RETURNS boolean IMMUTABLE
+RETURN coalesce(request.relations @> '{"lookup": [{"inserts": true}]}', false);
+
 -- Returns NULL if the inputs go one by one whatever the table does.
 CREATE FUNCTION @schema@.upsert__behaviour_in_batch(request @schema@.upsert__request, size int)
 RETURNS @schema@.upsert__behaviour LANGUAGE plpgsql STABLE AS $$
@@ -85,6 +88,16 @@ DECLARE
   some_originals jsonb[];
   result record;
 BEGIN
+  -- A set that is undone would take the rows of its lookups with it, and waste their ids.
+  IF behaviour.is_quiet AND @schema@.upsert__inserts_lookups(request) THEN
+    BEGIN
+      PERFORM @schema@.upsert__read_inputs(blank, request, inputs, originals);
+    EXCEPTION WHEN OTHERS THEN
+      IF NOT @schema@.upsert__may_divide(request, SQLSTATE) THEN
+        RAISE;
+      END IF;
+    END;
+  END IF;
   WHILE start <= cardinality(inputs) LOOP
     stop := least(start + floor(size) - 1, cardinality(inputs));
     IF behaviour.is_quiet AND stop > start THEN
@@ -156,7 +169,8 @@ DECLARE
   takes_turn boolean := cardinality(inputs) > 1 OR request.relations IS NOT NULL;
   is_queuing boolean;
 BEGIN
-  IF behaviour.is_quiet AND cardinality(inputs) <= @schema@.upsert__max_set_size() THEN
+  IF behaviour.is_quiet AND cardinality(inputs) <= @schema@.upsert__max_set_size()
+     AND NOT @schema@.upsert__inserts_lookups(request) THEN
     BEGIN
       PERFORM pg_advisory_xact_lock_shared(turn);
       RETURN QUERY SELECT s.ord::bigint, s.action, s.new, s.old, s.changed, NULL::jsonb

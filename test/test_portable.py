@@ -193,7 +193,8 @@ class RefusalTest(PortableTest):
         self.assertRefused("SELECT upsert(NULL::t, 'endless'::regclass, '{id}')")
 
     def test_the_script_has_no_refusal_that_the_manual_lacks(self):
-        reasons = re.findall(r"upsert__refuse\(\s*(?:format\()?'([^'%]*)", PORTABLE_SCRIPT.read_text())
+        reasons = re.findall(r"upsert__refuse\(\s*(?:format\()?'([^'%]*)",
+                             PORTABLE_SCRIPT.read_text())
         self.assertEqual({"a typed value" if reason.startswith("a typed value") else reason
                           for reason in reasons},
                          {"the table lock", "a table of Citus", "a typed value",

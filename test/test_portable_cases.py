@@ -3,6 +3,7 @@
 import re
 import subprocess
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 
 from portable import cases, left_out
 from support import TOP, run
@@ -20,10 +21,15 @@ class RegressionTest(unittest.TestCase):
         names = {path.stem for path in TOP.glob("sql/*.sql") if "--" not in path.stem}
         skipped = set(" ".join(left_out.FILES.values()).split())
         self.assertLessEqual(skipped | left_out.PARAGRAPHS.keys(), names)
-        with cases.portable_database() as database:
-            for name in sorted(names - skipped):
+        chosen = sorted(names - skipped)
+        with ThreadPoolExecutor(2) as pool:
+            for name, differences in zip(chosen, pool.map(self.differences, chosen)):
                 with self.subTest(name):
-                    self.assertEqual("\n".join(cases.differences(database, name)), "")
+                    self.assertEqual("\n".join(differences), "")
+
+    def differences(self, name):
+        with cases.portable_database() as database:
+            return cases.differences(database, name)
 
 
 class ManualTest(unittest.TestCase):
@@ -43,7 +49,7 @@ class ManualTest(unittest.TestCase):
                                     env=database.env, text=True, stdout=subprocess.PIPE,
                                     stderr=subprocess.STDOUT).stdout
         for block, printed in zip(blocks, output.split(END_OF_BLOCK + "\n")[:-1], strict=True):
-            if cases.ALLOWED_REFUSAL in printed:
+            if cases.ALLOWED_REFUSAL in printed or any(t in block.sql for t in left_out.EXAMPLES):
                 continue
             with self.subTest(f"{name}:{block.line}"):
                 if block.expected is None:

@@ -13,6 +13,7 @@ import calls
 import cliffs
 import instructions
 import page
+import portable_edition
 import related
 import scale
 import sharded
@@ -44,10 +45,11 @@ PARTS = {
         given.work, given.rounds or 3, given.size,
         has_merge=database.connect().info.server_version >= 150000),
     "scale": lambda database, given: scale.report(database, given.work, given.rounds or 3),
+    "portable": lambda _, given: portable_edition.report(given.work, given.rounds or 5),
     "citus": partial(compare_all, sharded.works),
     "instructions": lambda _, given: instructions.report(given.work, given.profiles),
 }
-USUAL_PARTS = ["calls", "batches", "sync", "related", "cliffs", "scale"]
+USUAL_PARTS = ["calls", "batches", "sync", "related", "cliffs", "scale", "portable"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -86,7 +88,7 @@ def main() -> None:
             print(f"\n{part}, on PostgreSQL {version}\n\n{next(lines)}")
             for line in lines:
                 print(line, flush=True)
-                if arguments.update:
+                if arguments.update and part != "portable":
                     page.update(part, line)
         print(f"\n{part} took {time.monotonic() - start:.0f} s")
 

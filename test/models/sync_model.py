@@ -35,6 +35,7 @@ class Model:
         self.rows = case.stored
         self.seen: set[str] = set()
         self.table_steps_in = False
+        self.has_cycle = False
 
     def matches(self, input: Input) -> list[Row]:
         return [self.by_key[key] for key in input.keys.items() if key in self.by_key]
@@ -163,6 +164,7 @@ class Model:
                    if result.action in ("inserted", "updated", "deleted")]
         writes = Writes(self.table, self.case.stored, [write for _, write in planned],
                         self.options.get("park", {}))
+        self.has_cycle = bool(writes.on_cycles(self.table.indexes))
         writes.settle()
         for result, write in planned:
             if write.is_vetoed and write.new is None and self.table.has_policy:

@@ -49,6 +49,8 @@ def script_of(name, source):
     """Returns the file with a mark before each paragraph, and with some of those turned off."""
     unused = set(PARAGRAPHS.get(name, ()))
     settings = " ".join(re.findall(r"(?m)^SET .*;$", source.split("\n\n")[0]))
+    for mark in unused:
+        source = re.sub(rf"(?m)^SELECT .*{re.escape(mark)}.*;.*$", r"\n\g<0>\n", source)
     script = ""
     for paragraph in re.split(r"\n\n(?=--|[A-Z]+ (?!.* :=))", source):
         marks = {mark for mark in PARAGRAPHS.get(name, ()) if mark in paragraph}

@@ -9,14 +9,14 @@ FILES = {
     "It needs the table lock.": "table_lock",
 }
 
-# Each text stands for the paragraphs of that file which have it.
+# Each text stands for the paragraphs of that file which have it, or for such a query of one line.
 PARAGRAPHS = {
     # These count statements, or are about the library's caches.
     "children_sync": ["The number of statements does not grow"],
     "row_shapes": ["TABLE statements;  -- 2"],
     "limits": ["pushes the running statement out of the cache",
                # These take seconds, or more stack than PL/pgSQL has by default.
-               "fields(1600, 1)", "nested(1000,"],
+               "fields(1600,", "nested(1000,"],
     "sync_keyless": ["generate_series(1, 20000)"],
     # These compare the texts of messages.
     "misread_values": ["SELECT result, message, hint FROM"],
@@ -24,6 +24,9 @@ PARAGRAPHS = {
     "lateral_calls": ["A lateral call runs for each", "keep their caches"],
     "triggers": ["Nor take away the source"],
 }
+
+# This edition takes a parameter without a cast for text, where the manual shows an error.
+EXAMPLES = ["upsert(NULL::users, $1, "]
 
 # These are about the extension itself, or install this edition.
 PAGES = {"editions.md", "install.md", "upsert-row.md"}

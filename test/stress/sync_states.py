@@ -181,12 +181,10 @@ def route_of(table: Table) -> str:
     return table.meddler or f"foreign key, {table.reference.route}"
 
 
-def may_be_refused(model: Model, unspecified: str | None) -> bool:
+def may_be_refused(model: Model) -> bool:
     """These are the syncs that the plain-SQL edition leaves to the extension."""
     reference = model.case.table.reference
-    return IS_PORTABLE and bool(
-        reference and reference.route != "links"
-        or any("cycle" in situation for situation in (*model.seen, unspecified or "")))
+    return IS_PORTABLE and bool(model.has_cycle or reference and reference.route != "links")
 
 
 def check_case(connection: psycopg.Connection, case: Case, seed: int) -> set[str]:
@@ -200,7 +198,7 @@ def check_case(connection: psycopg.Connection, case: Case, seed: int) -> set[str
     dry = execute(connection, case.call(dry_run=True))
     run = execute(connection, case.call())
     assert not (run.code or "").startswith(("XX", "40")), run.message
-    if run.code == "0A000" and may_be_refused(model, unspecified):
+    if run.code == "0A000" and may_be_refused(model):
         return {"refused"}
 
     if not run.code:

@@ -8,8 +8,7 @@ CREATE TYPE @schema@.upsert__matching AS (
   turns bigint[],                   -- its place in the order of the keys
   displaced jsonb[],                -- the rows that its weaker keys match, with the number of each key
   found @schema@.upsert__place[],   -- every row that a key matches
-  kept @schema@.upsert__place[],    -- those of them that are not missing from the feed
-  used_keys int[]);
+  kept @schema@.upsert__place[]);   -- those of them that are not missing from the feed
 
 CREATE FUNCTION @schema@.upsert__duplicate_error(request @schema@.upsert__request, key int, fields jsonb,
                                                  ords int[], total bigint) RETURNS jsonb STABLE
@@ -72,9 +71,8 @@ BEGIN
     ARRAY(SELECT row_number() OVER (ORDER BY min(ARRAY[key, rank]), ord)
           FROM (SELECT ord, key, rank FROM searches
                 UNION ALL SELECT generate_series(1, size), 100, 0) AS s GROUP BY ord ORDER BY ord),
-    ARRAY(SELECT DISTINCT key FROM searches ORDER BY key),
     EXISTS (SELECT FROM matches WHERE NOT is_faulty AND NOT @schema@.upsert__has_key(request, ranks, is_keyless))
-  INTO edge_inputs, edge_keys, edge_rows, rows, ids, twins, result.turns, result.used_keys, lacks_key
+  INTO edge_inputs, edge_keys, edge_rows, rows, ids, twins, result.turns, lacks_key
   FROM (SELECT array_agg(ord), array_agg(key), array_agg(number)
         FROM (SELECT * FROM searches WHERE is_hit ORDER BY key, ord) AS s) AS e,
        (SELECT array_agg(place), array_agg(id)

@@ -194,9 +194,7 @@ BEGIN
   kept := matching.kept;
   missing := ARRAY(SELECT unnest(live) EXCEPT SELECT unnest(kept));
   IF cardinality(missing) > 1 THEN
-    IF NOT drops_equals THEN
-      request.keys := ARRAY(SELECT every[key] FROM unnest(matching.used_keys) AS key);
-    END IF;
+    request.keys := ARRAY(SELECT key FROM unnest(every) AS key WHERE size > 0 AND (inputs.sample || request.scope) ?| key.sources);
     missing := ARRAY(SELECT place FROM @schema@.upsert__rows_at(blank, request, missing, true));
     request.keys := every;
   END IF;

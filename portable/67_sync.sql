@@ -140,7 +140,7 @@ BEGIN
   -- The locks are kept from plan to plan, so even busy rows cannot hold the sync up for ever.
   FOR round IN 1..1000 LOOP
     plan := @schema@.upsert__plan(blank, request, inputs, faults,
-                                  behaviour.is_quiet AND faults IS NULL AND cardinality(inputs.fields) >= 64
+                                  behaviour.is_quiet AND faults IS NULL
                                     AND @schema@.upsert__may_drop_equals(request, @schema@.upsert__outline(inputs)),
                                   CASE WHEN @schema@.upsert__only_warns(request) THEN 1e18 ELSE request.max_rejects END::bigint);
     IF request.relations ? 'children' THEN

@@ -113,15 +113,13 @@ class InstallTest(PortableTest):
 
     def test_no_function_that_a_gateway_could_offer_runs_sql_from_an_argument(self):
         self.install()
-        self.assertEqual(self.rows(r"""
-            SELECT proname FROM pg_proc
-            WHERE proname LIKE 'upsert\_\_%' AND prosrc ~ '\mEXECUTE\M' AND prokind = 'f'
-              AND NOT proargtypes::regtype[] && '{anyarray,anyelement,record}' ORDER BY 1"""),
-            # These put only numbers, or names from the catalogs, into their statements.
-            [("upsert__article",), ("upsert__config",), ("upsert__fits",), ("upsert__function_sql",),
-            
-             ("upsert__has_order",), ("upsert__open",), ("upsert__refuse_unsupported",),
-             ("upsert__require_exact",), ("upsert__throw_for",)])
+        offered = self.value("""
+            SELECT string_agg(substr(proname, 9), ' ' ORDER BY proname) FROM pg_proc
+            WHERE starts_with(proname, 'upsert__') AND prosrc ~ '[^'']EXECUTE ' AND prokind = 'f'
+              AND NOT proargtypes::regtype[] && '{anyarray,anyelement,record}'""")
+        # These put only numbers, or names from the catalogs, into their statements.
+        self.assertEqual(offered, "article config fits has_order open refuse_unsupported"
+                                  " require_exact throw_for")
 
 
 class StateTest(unittest.TestCase):

@@ -1,4 +1,4 @@
-"""The plain-SQL edition beside the extension and handwritten SQL. Gives docs/editions.md's table."""
+"""The plain-SQL edition beside the extension and handwritten SQL, for docs/editions.md."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ from support.database import PORTABLE_SCRIPT
 
 BATCH_ROWS = 10_000
 SYNC = syncs.Shape(100_000, 1)
-CALLS = 200
+CALLS = 50
 
 
 def editions(create: Callable[..., Database]) -> dict[str, Database]:
@@ -44,8 +44,8 @@ def counted(wanted: re.Pattern) -> Iterator[str]:
                 states.add(database.connect().execute(checksum("slug, title")).fetchone())
             if len(states) > 1:
                 raise SystemExit(f"{name}: not the same work: {states}")
-            yield (f"| {name} | extension | {counts['plain SQL']:,.0f} | {counts['extension']:,.0f} "
-                   f"| **{counts['plain SQL'] / counts['extension']:.1f}** |")
+            ours, theirs = counts.values()
+            yield f"| {name} | extension | {ours:,.0f} | {theirs:,.0f} | **{ours / theirs:.1f}** |"
 
 
 def timed_works(version: int) -> Iterator[tuple[str, str, str, str, str]]:

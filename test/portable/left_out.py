@@ -1,4 +1,4 @@
-"""The regression cases and pages of the manual that do not run on the plain-SQL edition, and why."""
+"""The regression cases and examples that do not run on the plain-SQL edition, and why."""
 
 FILES = {
     "They are about the library, or the plans and the number of its statements.":

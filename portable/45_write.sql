@@ -124,7 +124,7 @@ BEGIN
 END $$;
 
 -- Above READ COMMITTED, the row that a write has collided with may be newer than the snapshot. This
--- raises 40001 if so, and returns if it cannot tell.
+-- raises 40001 if so, and returns if it cannot tell, or if that row has gone again.
 CREATE FUNCTION @schema@.upsert__check_snapshot(request @schema@.upsert__request, step @schema@.upsert__step,
                                                 news anyarray, error jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
@@ -133,7 +133,7 @@ DECLARE
     CASE WHEN request.is_sync THEN request.indexes ELSE request.keys END, error);
 BEGIN
   request.scope := '{}';
-  IF @schema@.upsert__has_before_trigger(request) THEN
+  IF NOT @schema@.upsert__has_fixed_snapshot() OR @schema@.upsert__has_before_trigger(request) THEN
     RETURN;
   ELSIF step.kind = 'insert' AND NOT EXISTS (SELECT FROM unnest(request.indexes) WHERE NOT is_immediate) THEN
     -- The server itself raises 40001 for a conflict with a row that the snapshot does not show.

@@ -239,9 +239,8 @@ BEGIN
       locks_first := true;
       IF error ? 'path' THEN
         NULL;
-      ELSIF SQLSTATE IN ('23505', '23P01') AND @schema@.upsert__has_fixed_snapshot() THEN
-        PERFORM @schema@.upsert__check_snapshot(request, step, news, error);
       ELSIF SQLSTATE IN ('23505', '23P01') THEN
+        PERFORM @schema@.upsert__check_snapshot(request, step, news, error);
         collisions := collisions + 1;
         IF collisions < @schema@.upsert__collision_limit(request, step, error) THEN
           error := '{"code": "U0001"}';

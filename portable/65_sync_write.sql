@@ -139,7 +139,8 @@ BEGIN
     END;
     EXIT WHEN error->>'code' <> '23505' OR error ? 'path';
     obstacle := @schema@.upsert__obstacle(blank, request, fields, step, error);
-    EXIT WHEN obstacle IS NOT NULL OR @schema@.upsert__has_fixed_snapshot();
+    EXIT WHEN obstacle IS NOT NULL;
+    PERFORM @schema@.upsert__check_snapshot(request, step, ARRAY[new], error);
   END LOOP;
 
   IF error->>'code' <> '23505' OR error ? 'path' OR obstacle = 'own' THEN
@@ -147,9 +148,6 @@ BEGIN
   ELSIF obstacle IS NOT NULL THEN
     error := error || jsonb_build_object('obstacle', obstacle);
   ELSE
-    IF @schema@.upsert__has_fixed_snapshot() THEN
-      PERFORM @schema@.upsert__check_snapshot(request, step, ARRAY[new], error);
-    END IF;
     -- No row has the input's value of this key, so a trigger has changed it. The row in the way is then
     -- the input's own, and the sync has taken it for missing. But a policy may just as well hide a row.
     IF step.kind = 'insert' AND has_deletes AND NOT behaviour.is_quiet

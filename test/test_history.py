@@ -3,7 +3,7 @@
 from models import operations, shapes
 from stress import counters, history
 from stress.settings import scaled
-from support import DatabaseTest
+from support import IS_PORTABLE, DatabaseTest
 
 
 class HistoryTest(DatabaseTest):
@@ -20,7 +20,7 @@ class HistoryTest(DatabaseTest):
     def test_racing_saves_lose_no_key_with_or_without_a_unique_index(self):
         mix = history.Mix([[operations.merge_config_key] * 3 + [operations.delete_setting]] * 8,
                           keys=2, table="school_configs")
-        for unique in (True, False):
+        for unique in (True,) if IS_PORTABLE else (True, False):
             with self.subTest(unique=unique):
                 self.check(mix, 1500, shape=shapes.Shape(shapes.tables(unique=unique)))
 

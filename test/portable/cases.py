@@ -39,7 +39,7 @@ def without_messages(lines):
     text = re.sub(r"(?ms)^(CONTEXT|QUERY|LINE \d+): .*?(?=^ERROR:  |\Z)", "", text)
     text = re.sub(r"(?m)^(WARNING|NOTICE|DETAIL|HINT):  .*\n", "", text)
     text = re.sub(r"(?m)^(\w{5}): .*\n(  .*\n)*", r"\1\n", text)
-    text = re.sub(r"(?m)^Row .* stays.*", "a detail", text)
+    text = re.sub(r"(?m) ?Row .* stays.*", "", text)
     # Tests count statements with a trigger, and this edition then goes row by row.
     text = re.sub(r"in sets: [tf]", "", text)
     return re.sub(r"(?m)^ERROR:  (?!\w{5}$).*", "ERROR", text).splitlines()
@@ -50,7 +50,8 @@ def script_of(name, source):
     unused = set(PARAGRAPHS.get(name, ()))
     settings = " ".join(re.findall(r"(?m)^SET .*;$", source.split("\n\n")[0]))
     for mark in unused:
-        source = re.sub(rf"(?m)^SELECT .*{re.escape(mark)}.*;.*$", r"\n\g<0>\n", source)
+        line = rf"(?m)^(?=(SELECT|TABLE) .*;).*{re.escape(mark)}.*"
+        source = re.sub(line, r"\n\g<0>\n", source)
     script = ""
     for paragraph in re.split(r"\n\n(?=--|[A-Z]+ (?!.* :=))", source):
         marks = {mark for mark in PARAGRAPHS.get(name, ()) if mark in paragraph}

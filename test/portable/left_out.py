@@ -13,7 +13,7 @@ FILES = {
 PARAGRAPHS = {
     # These count statements, or are about the library's caches.
     "children_sync": ["The number of statements does not grow"],
-    "row_shapes": ["TABLE statements;  -- 2"],
+    "row_shapes": ["statements;  -- 2"],
     "limits": ["pushes the running statement out of the cache",
                # These take seconds, or more stack than PL/pgSQL has by default.
                "fields(1600,", "nested(1000,"],

@@ -170,7 +170,9 @@ def check_shuffle(connection: psycopg.Connection, model: Model, run: Run, order:
 
 def check_dry_run(model: Model, dry: Run, run: Run) -> None:
     if run.code == "23U04":
-        assert dry.code in model.errors - {"23U04"} | {None}, f"dry run: {dry.message}"
+        # Past that limit, the plain-SQL edition may come to a cycle.
+        allowed = {None, "0A000"} if IS_PORTABLE else {None}
+        assert dry.code in model.errors - {"23U04"} | allowed, f"dry run: {dry.message}"
     elif not run.code:
         assert not dry.code, f"dry run: {dry.message}"
         assert_same("dry run", *([[*summary(result), (result["error"] or {}).get("code")]

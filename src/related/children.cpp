@@ -109,8 +109,8 @@ void Children::delete_all(std::span<const Row> rows) {
     parents.reserve(rows.size());
     for (Row row : rows)
         parents.push_back({row, nullptr, &changed_lists});
-    for (auto link = links_.lists.rbegin(); link != links_.lists.rend(); ++link)
-        sync_list(*link, link->deleting, elements(parents));
+    for (size_t i = links_.lists.size(); i-- > 0;)
+        sync_list(links_.lists[i], links_.lists[i].deleting, elements(parents));
 }
 
 void Children::sync_list(const ListLink& link, const InnerCall& call,

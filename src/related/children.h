@@ -19,7 +19,7 @@ public:
 
     bool write(BulkCall& bulk, SetMembers members);
     void compare(SetMembers members);
-    void delete_all(std::span<const Row> parents);
+    void delete_all(std::span<const Row> rows);
 
 private:
     struct Parent {

@@ -157,15 +157,15 @@ ColumnSet RelatedTables::needed_lookups(const InputRow& input, const ColumnSet* 
     const Request& request = call_.request;
     ColumnSet needed;
     ColumnSet read_later;
-    for (auto lookup = lookups_.rbegin(); lookup != lookups_.rend(); ++lookup) {
-        int column = (*lookup)->column();
+    for (size_t i = lookups_.size(); i-- > 0;) {
+        int column = lookups_[i]->column();
         bool is_used = (wanted == nullptr || wanted->has(column)) &&
                        !request.rules[column].kind->has(RuleKind::drops_field) &&
                        (!input.deletes || request.inserts_deletes() ||
                         request.identifying.has(column) || request.selecting.has(column));
         if (is_used || read_later.has(column)) {
             needed.add(column);
-            read_later |= (*lookup)->reads();
+            read_later |= lookups_[i]->reads();
         }
     }
     return needed;

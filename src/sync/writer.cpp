@@ -301,7 +301,7 @@ bool Writer::park(int32 change) {
     SetMember* member = lock_row(change, has_gone);
     if (member == nullptr)
         return false;
-    if (member->decision.write != Write::update_row)
+    if (member->matches == nullptr || member->decision.write != Write::update_row)
         return true;
 
     ColumnSet columns;

@@ -98,7 +98,8 @@ test: portable
 # The models, histories and racing loads that `make test` runs on the extension, at a smaller size.
 PORTABLE_SUITES = test_model.ModelTest.test_calls_of_upsert_do_what_the_model_does \
 	test_model.ModelTest.test_batches_of_upsert_equal_single_calls test_streams \
-	test_sync.SyncModelTest test_sync.SyncLoadTest test_sync.StandbyTest test_related.FamilyTest \
+	test_sync.SyncModelTest.test_syncs_do_what_the_model_does test_sync.SyncLoadTest \
+	test_sync.StandbyTest test_related.FamilyTest \
 	test_related.WholeOrderTest.test_racing_saves_all_succeed_and_leave_no_mixture \
 	test_history test_batch_load.BatchLoadTest
 

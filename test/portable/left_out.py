@@ -25,8 +25,11 @@ PARAGRAPHS = {
     "triggers": ["Nor take away the source"],
 }
 
-# This edition takes a parameter without a cast for text, where the manual shows an error.
-EXAMPLES = ["upsert(NULL::users, $1, "]
+# These are among the differences in docs/editions.md.
+EXAMPLES = [
+    "upsert(NULL::users, $1, ",  # A parameter without a cast is taken for text.
+    '[{"name": "SQL"}, {"name": "sql"}',  # A batch that has a new row twice leaves a gap in the ids.
+]
 
 # These are about the extension itself, or install this edition.
 PAGES = {"editions.md", "install.md", "upsert-row.md"}

@@ -28,7 +28,7 @@ PARAGRAPHS = {
 # These are among the differences in docs/editions.md.
 EXAMPLES = [
     "upsert(NULL::users, $1, ",  # A parameter without a cast is taken for text.
-    '[{"name": "SQL"}, {"name": "sql"}',  # A batch that has a new row twice leaves a gap in the ids.
+    '[{"name": "SQL"}, {"name": "sql"}',  # A new row given twice leaves a gap in the ids.
 ]
 
 # These are about the extension itself, or install this edition.

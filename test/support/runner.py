@@ -18,6 +18,8 @@ from .paths import TOP
 PASSED = re.compile(r"^ok \d|\.\.\. ok ")
 FAILED = re.compile(r"^not ok \d|\.\.\. FAILED")
 CRASH = re.compile(r"^TRAP:|Sanitizer|runtime error:|was terminated by signal", re.MULTILINE)
+SUMMARY = re.compile(r"(\d+) (passed|failed|skipped)")
+SECOND_HALF = ["test_packages", "test_portable", "test_portable_cases", "test_related", "test_sync"]
 
 
 def run_installcheck(without: str) -> Counter:
@@ -46,6 +48,10 @@ def run_unittest(suite: unittest.TestSuite) -> Counter:
                    skipped=len(skipped))
 
 
+def python_modules() -> list[str]:
+    return sorted(path.stem for path in TOP.glob("test/test_*.py"))
+
+
 def run_suite(name: str) -> Counter:
     match name:
         case "regress":
@@ -53,9 +59,7 @@ def run_suite(name: str) -> Counter:
         case "isolation":
             return run_installcheck(without="REGRESS")
         case "python":
-            loader = unittest.defaultTestLoader
-            modules = sorted(path.stem for path in TOP.glob("test/test_*.py"))
-            return run_unittest(loader.loadTestsFromNames(modules))
+            return run_unittest(unittest.defaultTestLoader.loadTestsFromNames(python_modules()))
         case _:
             return run_unittest(unittest.defaultTestLoader.loadTestsFromName(name))
 
@@ -69,10 +73,27 @@ def check_server_log() -> Counter:
     return Counter(failed=bool(crash))
 
 
+def run_everything() -> Counter:
+    """Runs about half of the tests on a second server, at the same time as the others."""
+    command = [TOP / "scripts/with-server", sys.executable, "-m", "support.runner", *SECOND_HALF]
+    first_half = ["regress", "isolation", *(m for m in python_modules() if m not in SECOND_HALF)]
+    with tempfile.TemporaryFile("w+") as output:
+        with subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT) as second:
+            counts = sum(map(run_suite, first_half), Counter())
+        output.seek(0)
+        *lines, last = output.read().splitlines() or [""]
+    print(*lines, sep="\n")
+    theirs = Counter({name: int(count) for count, name in SUMMARY.findall(last)})
+    if second.returncode != 0 and not theirs["failed"]:
+        print(last)
+        theirs["failed"] = 1
+    return counts + theirs
+
+
 def main() -> int:
     sys.stdout.reconfigure(line_buffering=True)
-    suites = sys.argv[1:] or ["regress", "isolation", "python"]
-    counts = sum(map(run_suite, suites), Counter()) + check_server_log()
+    counts = sum(map(run_suite, sys.argv[1:]), Counter()) if sys.argv[1:] else run_everything()
+    counts += check_server_log()
     skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
     print(f"{counts['passed']} passed, {counts['failed']} failed{skipped}")
     return 1 if counts["failed"] or not counts["passed"] else 0

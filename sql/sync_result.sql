@@ -27,9 +27,10 @@ SELECT try('1 2 3 4', '{"park": {"id": 0}}', '{"id,part"}');  -- fails with 2202
 DROP TABLE t;
 
 -- The target is a partition, whose parent has the foreign key and other column numbers.
-CREATE TABLE whole (parent int REFERENCES whole ON DELETE SET NULL, id int PRIMARY KEY) PARTITION BY RANGE (id);
+CREATE TABLE whole (parent int, id int PRIMARY KEY) PARTITION BY RANGE (id);
 CREATE TABLE t (id int NOT NULL, parent int);
 ALTER TABLE whole ATTACH PARTITION t DEFAULT;
+ALTER TABLE whole ADD FOREIGN KEY (parent) REFERENCES whole ON DELETE SET NULL;
 CALL store('1 2,1');
 SELECT try('2,1');  -- fails with 23503
 SELECT try('2');  -- deleted 1 => 2

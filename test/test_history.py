@@ -14,8 +14,7 @@ class HistoryTest(DatabaseTest):
 
     def test_fourteen_callers_and_two_deleters(self):
         mix = history.Mix([[operations.upsert_article]] * 14 + [[operations.delete_article]] * 2)
-        outcomes = self.check(mix, 5000)
-        self.assertLessEqual({"inserted", "updated", "23U01"}, set(outcomes))
+        self.check(mix, 5000, wanted={"inserted", "updated", "23U01"})
 
     def test_racing_saves_lose_no_key_with_or_without_a_unique_index(self):
         mix = history.Mix([[operations.merge_config_key] * 3 + [operations.delete_setting]] * 8,
@@ -35,12 +34,10 @@ class HistoryTest(DatabaseTest):
         self.assertGreater(outcomes["unchanged"], outcomes["updated"])
 
     def test_no_increment_is_lost(self):
-        outcomes = self.check(counters.COUNTS, 1500)
-        self.assertLessEqual({"inserted", "updated", "deleted", "unmatched"}, set(outcomes))
+        self.check(counters.COUNTS, 1500, wanted={"inserted", "updated", "deleted", "unmatched"})
 
     def test_each_revision_has_one_winner(self):
-        outcomes = self.check(counters.EDITS, 1500)
-        self.assertLessEqual({"updated", "deleted", "stale"}, set(outcomes))
+        self.check(counters.EDITS, 1500, wanted={"updated", "deleted", "stale"})
 
     def test_each_mix_of_upserts_at_each_isolation_level(self):
         for name, mix in counters.MIXES.items():

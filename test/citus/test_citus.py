@@ -452,8 +452,7 @@ class HistoryTest(unittest.TestCase):
     MIXES = "single calls", "batches", "saves"
 
     def check(self, mix, shape, *actions):
-        outcomes = history.check(DATABASE.connect, mix, 2000, shape)
-        self.assertLessEqual(set(actions), set(outcomes))
+        history.check(DATABASE.connect, mix, 2000, shape, wanted=set(actions))
 
     def test_distributed_tables(self):
         for name in self.MIXES:

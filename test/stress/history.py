@@ -10,7 +10,7 @@ import itertools
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from random import Random
@@ -27,6 +27,7 @@ from support.client import PATIENCE, Reply, must, send, together
 from .settings import seeded
 
 ISOLATION_LEVELS = ("read committed", "repeatable read", "serializable")
+MOST_EXTRA_CALLS = 10_000
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,11 @@ class Event(NamedTuple):
 
 
 def check(connect: Callable[[], psycopg.Connection], mix: Mix, calls: int, shape: Shape = PLAIN,
-          isolation: str = ISOLATION_LEVELS[0]) -> Counter:
-    """Makes the tables afresh and runs that many calls, or a few more. Counts their outcomes."""
+          isolation: str = ISOLATION_LEVELS[0], wanted: Set[str] = frozenset()) -> Counter:
+    """Makes the tables afresh and runs that many calls, or a few more. Counts their outcomes.
+
+    Which outcomes occur is up to the scheduler, so the run goes on until it has met the wanted.
+    """
     outcomes: Counter = Counter()
     connections = [connect() for _ in mix.clients]
     try:
@@ -103,7 +107,9 @@ def check(connect: Callable[[], psycopg.Connection], mix: Mix, calls: int, shape
                               mix.batch_sizes)
                        for number in range(len(connections))]
             state: frozenset = frozenset()
-            while outcomes["calls"] < calls:
+            while outcomes["calls"] < calls or wanted - set(outcomes):
+                if outcomes["calls"] > calls + MOST_EXTRA_CALLS:
+                    raise AssertionError(f"No call gave {wanted - set(outcomes)}: {outcomes}")
                 clock = itertools.count()
                 history = together([partial(run_client, *each, mix.operations_per_round, clock)
                                     for each in zip(connections, clients, mix.clients)])

@@ -10,7 +10,7 @@ Independence::Independence(Call& call, const KeyFunctions& functions, size_t row
       current_(make_array<Use*>(request_.keys().size())) {}
 
 Independence::Use& Independence::use_of(const KeyedRow& keyed, const RowVersion& version) {
-    return use_of(hash_combine64(functions_.hash_shard(keyed) << 32 | version.tableoid,
+    return use_of(hash_combine64(functions_.hash_routing(keyed) << 32 | version.tableoid,
                                  version.ctid_number()));
 }
 

@@ -1,6 +1,23 @@
 #include "catalog/citus.h"
 
 namespace article_upsert {
+namespace {
+
+constexpr char distributed_by_hash = 'h';
+
+// Citus's function takes the value through its text, which for these types no setting changes.
+Oid find_shard_function(Oid type) {
+    constexpr std::array<Oid, 6> exact = {INT2OID, INT4OID, INT8OID, TEXTOID, VARCHAROID, UUIDOID};
+    if (std::ranges::count(exact, type) == 0)
+        return InvalidOid;
+    constexpr std::array<Oid, 2> arguments = {REGCLASSOID, ANYOID};
+    return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid,
+                           CStringGetDatum("get_shard_id_for_distribution_column"),
+                           PointerGetDatum(buildoidvector(arguments.data(), arguments.size())),
+                           ObjectIdGetDatum(PG_CATALOG_NAMESPACE));
+}
+
+} // namespace
 
 void describe_distribution(Table& table) {
     Oid catalog_oid = get_relname_relid("pg_dist_partition", PG_CATALOG_NAMESPACE);
@@ -23,12 +40,18 @@ void describe_distribution(Table& table) {
             .read_tuplestores = false,
             .execute_locally = false,
         };
-        bool is_null = false;
-        Datum column = heap_getattr(entry, get_attnum(catalog_oid, "partkey"),
-                                    RelationGetDescr(catalog), &is_null);
-        if (!is_null)
-            table.routing_column =
-                castNode(Var, stringToNode(TextDatumGetCString(column)))->varattno - 1;
+        auto attribute = [&](const char* name) {
+            NullableDatum value = null_value;
+            value.value = heap_getattr(entry, get_attnum(catalog_oid, name),
+                                       RelationGetDescr(catalog), &value.isnull);
+            return value;
+        };
+        if (NullableDatum stored = attribute("partkey"); !stored.isnull) {
+            const Var* column = castNode(Var, stringToNode(TextDatumGetCString(stored.value)));
+            table.routing_column = column->varattno - 1;
+            if (DatumGetChar(attribute("partmethod").value) == distributed_by_hash)
+                table.shard_function = find_shard_function(column->vartype);
+        }
     }
     systable_endscan(scan);
     relation_close(catalog, AccessShareLock);

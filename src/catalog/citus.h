@@ -5,7 +5,7 @@
 
 namespace article_upsert {
 
-// Takes away the abilities that a Citus table lacks, and sets its routing column.
+// Takes away the abilities that a Citus table lacks, and says how its rows are routed.
 void describe_distribution(Table& table);
 
 } // namespace article_upsert

@@ -152,9 +152,10 @@ struct Table {
     bool has_unwatched_writers = false;
 
     Abilities can;
-    // Citus calls this the distribution column. A statement may name only one value of it, and
-    // cannot change it.
+    // Citus calls this the distribution column. A statement must name its values in it, which must
+    // all lead to one shard, and cannot change it.
     int routing_column = no_column;
+    Oid shard_function = InvalidOid; // gives the shard of such a value, if that can be known
 
     size_t width() const { return columns.size(); }
     const char* column_name(int column) const { return columns[column].name.data(); }

@@ -1,5 +1,7 @@
 #include "statements/parser_hooks.h"
 
+#include "statements/remote.h"
+
 namespace article_upsert {
 namespace {
 
@@ -15,18 +17,22 @@ Node* parse_column(ParseState* parser, const char* relation, const char* column)
     return transformExpr(parser, reinterpret_cast<Node*>(reference), parser->p_expr_kind);
 }
 
-Node* make_parameter(const Statement& statement, size_t input) {
-    SqlType type = statement.inputs[input % statement.inputs.size()].type;
-    if (statement.kind.in_arrays && input >= statement.inputs.size())
-        type.type = get_array_type(type.type);
+Node* make_parameter(size_t index, SqlType type) {
     Param* parameter = makeNode(Param);
     parameter->paramkind = PARAM_EXTERN;
-    parameter->paramid = static_cast<int>(input) + 1;
+    parameter->paramid = static_cast<int>(index) + 1;
     parameter->paramtype = type.type;
     parameter->paramtypmod = type.typmod;
     parameter->paramcollid = get_typcollation(type.type);
     parameter->location = -1;
     return reinterpret_cast<Node*>(parameter);
+}
+
+Node* input_parameter(const Statement& statement, size_t input) {
+    SqlType type = statement.inputs[input % statement.inputs.size()].type;
+    if (statement.kind.in_arrays && input >= statement.inputs.size())
+        type.type = get_array_type(type.type);
+    return make_parameter(input, type);
 }
 
 // Returns the parameter, or the column of the set, that a part of a key is compared with.
@@ -37,11 +43,13 @@ Expr* search_value(ParseState* parser, int part, int column) {
     });
     Assert(found != statement.inputs.end());
     size_t input = found - statement.inputs.begin();
-    // Citus picks the shard by a parameter, not by a column. All rows of its set have this value.
-    bool is_shared = column != no_column && column == statement.table->routing_column;
+    // Citus picks the shard by a parameter, not by a column. That is a list, or else this value,
+    // which all rows of the set then have.
+    bool is_shared = column != no_column && column == statement.table->routing_column &&
+                     !statement.kind.is_routed_by_list;
     return reinterpret_cast<Expr*>(statement.kind.for_set && !is_shared
                                        ? parse_column(parser, "i", set_column_name(input))
-                                       : make_parameter(statement, input));
+                                       : input_parameter(statement, input));
 }
 
 // Makes an index's expression read the target. The parser resolves each column, so that the
@@ -127,11 +135,14 @@ Node* resolve_column(ParseState* parser, ColumnRef* reference) {
     if (qualifier == "defaults")
         return reinterpret_cast<Node*>(
             copy_node(statement.table->columns[number_in(reference)].default_value));
+    if (qualifier == "routing")
+        return make_parameter(statement.row_parameters(),
+                              {routing_list_type(*statement.table), -1});
     return nullptr;
 }
 
 Node* resolve_parameter(ParseState* parser, ParamRef* reference) {
-    return make_parameter(statement_of(parser), reference->number - 1);
+    return input_parameter(statement_of(parser), reference->number - 1);
 }
 
 } // namespace

@@ -17,9 +17,8 @@ void run_remotely(const Statement& statement, FunctionRef<void()> execute);
 // arrays, unnest takes records apart, and Citus routes an INSERT by its VALUES.
 bool fits_in_arrays(const Table& table, std::span<const Key> keys, const StatementKind& kind);
 
-// Returns how many rows of so many values one VALUES list may have.
-inline size_t max_remote_rows(size_t values_per_row) {
-    return std::min(size_t{1000}, PG_UINT16_MAX / values_per_row);
+inline Oid routing_list_type(const Table& table) {
+    return get_array_type(table.columns[table.routing_column].type);
 }
 
 } // namespace article_upsert

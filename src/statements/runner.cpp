@@ -300,12 +300,15 @@ uint64 StatementRunner::run_listed_set(const StatementKind& kind,
     const Statement& statement = prepared.statement;
 
     size_t bound_rows = sent.in_arrays ? 1 : kind.listed_rows;
-    ParamListInfo parameters = makeParamList(
-        static_cast<int>((bound_rows + (sent.in_arrays ? 1 : 0)) * statement.inputs.size()));
+    ParamListInfo parameters =
+        makeParamList(static_cast<int>(statement.row_parameters() + kind.is_routed_by_list));
     for (size_t position = 0; position < bound_rows; position++)
         bind_row(statement, operands(position), position, parameters);
     if (sent.in_arrays)
         bind_arrays(statement, kind.listed_rows, operands, parameters);
+    if (kind.is_routed_by_list)
+        parameters->params[statement.row_parameters()] = {
+            operands(0).routing_values, false, PARAM_FLAG_CONST, routing_list_type(plans_.table())};
 
     uint64 processed = execute(prepared, kind.read, parameters, on_row);
     plans_.note_execution(prepared, kind.listed_rows);

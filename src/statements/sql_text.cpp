@@ -218,6 +218,10 @@ private:
             }
             conditions.add(psprintf("matches.key_%d", number));
         }
+        // This is true wherever the keys match, and tells Citus the shard.
+        if (kind_.is_routed_by_list)
+            conditions.add(psprintf("%s OPERATOR(pg_catalog.=) ANY (routing.list)",
+                                    of_target(name(table_.routing_column))));
         // This is always true; partition_pruning.h says what it is for.
         if (table_.is_partitioned && table_.can.use_generic_plans && !keys.empty())
             conditions.add(

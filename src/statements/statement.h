@@ -37,6 +37,7 @@ struct StatementKind {
     bool returns_ctid = false; // a write returns the ctid of the new row version
     size_t listed_rows = 0;    // counts the rows of a set that goes to another node as VALUES
     bool in_arrays = false;    // it goes there as an array for each input instead; see remote.h
+    bool is_routed_by_list = false; // its rows differ in the routing column, within one shard
 
     bool operator==(const StatementKind&) const = default;
 };
@@ -64,6 +65,7 @@ struct Operands {
     Row key_parts = {};
     const RowVersion* version = nullptr;
     const ColumnSet* written = nullptr; // needed if the statement has defaulted columns
+    Datum routing_values = 0;           // an array of those in the set, if it is routed by a list
 };
 
 // A row that a statement returned.
@@ -99,6 +101,11 @@ struct Statement {
     StatementKind kind;
     Vector<Field> inputs = {};
     Vector<Field> outputs = {};
+
+    // Counts the parameters that hold the rows of a remote set.
+    size_t row_parameters() const {
+        return (kind.in_arrays ? 2 : kind.listed_rows) * inputs.size();
+    }
 };
 
 // Every statement calls the table by this name. The planner's hooks tell by it which relation to
@@ -107,7 +114,7 @@ inline constexpr const char* target_alias = "upsert_target";
 
 // A set statement reads its inputs as columns p1, p2 and so on: from a relation of this name, or if
 // it is remote from a list of parameters, row after row, or from arrays. The parameters of the
-// arrays follow those of the first row.
+// arrays follow those of the first row, and that of a list of routing values comes last.
 inline constexpr const char* set_relation_name = "incoming";
 
 inline char* set_column_name(size_t input) {

@@ -24,7 +24,7 @@ Oid hash_function(const KeyPart& part) {
 } // namespace
 
 KeyFunctions::KeyFunctions(const Request& request)
-    : keys_(request.searchable_keys()), shard_part_(request.choice.routing_part),
+    : keys_(request.searchable_keys()), routing_part_(request.choice.routing_part),
       parts_(make_array<PartFunctions>(request.searchable().part_count)) {
     for (const Key& key : keys_) {
         for (int number = key.first_part; const KeyPart& part : key.parts) {
@@ -80,17 +80,17 @@ bool KeyFunctions::are_equal(const SearchKeys& a, const SearchKeys& b, int key) 
     return true;
 }
 
-uint64 KeyFunctions::hash_shard(const KeyedRow& row) const {
-    return hash_part(row.routing_value, shard_part_);
+uint64 KeyFunctions::hash_routing(const KeyedRow& row) const {
+    return hash_part(row.routing_value, routing_part_);
 }
 
-int KeyFunctions::compare_shards(const KeyedRow& a, const KeyedRow& b) const {
-    return compare_parts(a.routing_value, b.routing_value, shard_part_);
+int KeyFunctions::compare_routing(const KeyedRow& a, const KeyedRow& b) const {
+    return compare_parts(a.routing_value, b.routing_value, routing_part_);
 }
 
 KeyFunctions::Sortable KeyFunctions::sortable(const KeyedRow& row, size_t number) const {
     const SearchKeys& search = row.search;
-    Sortable entry = {&search, row.routing_value, shard_part_, static_cast<uint32>(number)};
+    Sortable entry = {&search, row.routing_value, routing_part_, static_cast<uint32>(number)};
     if (entry.leading.isnull && !search.used.empty()) {
         entry.leading_part = keys_[search.used.first()].first_part;
         entry.leading = search.parts[entry.leading_part];

@@ -16,9 +16,9 @@ public:
 
     bool are_equal(const SearchKeys& a, const SearchKeys& b, int key) const;
 
-    // Of the value that chooses the shard. Rows of a table without one are all alike.
-    uint64 hash_shard(const KeyedRow& row) const;
-    int compare_shards(const KeyedRow& a, const KeyedRow& b) const;
+    // These take the value in the routing column. Rows of a table without one are all alike.
+    uint64 hash_routing(const KeyedRow& row) const;
+    int compare_routing(const KeyedRow& a, const KeyedRow& b) const;
 
     // An entry to sort. It has a copy of its first value, which settles most comparisons, because
     // following the pointers to that value would cost more than comparing it.
@@ -30,7 +30,7 @@ public:
     };
     Sortable sortable(const KeyedRow& row, size_t number) const;
 
-    // By shard and first used key, in an order that is the same in every session.
+    // Sorts by the routing column and the first used key, in the same order in every session.
     void sort(std::span<Sortable> entries) const;
 
 private:
@@ -44,7 +44,7 @@ private:
     int compare_parts(NullableDatum a, NullableDatum b, int part) const;
 
     std::span<const Key> keys_;
-    int shard_part_;
+    int routing_part_;
     std::span<PartFunctions> parts_;
     bool hashes_all_parts_ = true;
 };

@@ -1,9 +1,9 @@
 #include "write/set_statements.h"
 
 #include "write/row_statements.h"
-#include "statements/remote.h"
 #include "write/scan_lookup.h"
 #include "write/relations.h"
+#include "write/remote_sets.h"
 
 namespace article_upsert {
 namespace {
@@ -49,33 +49,28 @@ KeySet used_keys(const SetMember& member) {
 uint64 SetStatements::run(StatementKind kind, SetMembers members, MemberHandler on_row) {
     kind.for_set = true;
     uint64 processed = 0;
-    while (!members.empty()) {
-        SetMembers set = call_.table.can.read_tuplestores ? members : one_remote_set(members);
-        kind.listed_rows = call_.table.can.read_tuplestores ? 0 : set.size();
+    auto run_one = [&](SetMembers set, Datum routing_values) {
         auto operands = [&](size_t position) {
             const SetMember& member = *set[position];
             return Operands{member.decision.row, member.keyed().search.parts,
                             member.matches != nullptr ? &member.matches->version : nullptr,
-                            &member.decision.written};
+                            &member.decision.written, routing_values};
         };
         processed += call_.statements.run_set(kind, set.size(), operands, [&](const Fetched& row) {
             on_row(*set[row.position], row);
         });
-        members = members.subspan(set.size());
-    }
-    return processed;
-}
+    };
 
-// The first members, as far as they belong to one shard.
-SetMembers SetStatements::one_remote_set(SetMembers members) const {
-    size_t limit =
-        std::min(members.size(),
-                 max_remote_rows(call_.table.width() + call_.request.searchable().part_count + 1));
-    size_t count = 1;
-    while (count < limit &&
-           bulk_.functions.compare_shards(members[0]->keyed(), members[count]->keyed()) == 0)
-        count++;
-    return members.first(count);
+    if (!call_.table.can.read_tuplestores)
+        for_each_remote_set(bulk_, members, [&](SetMembers set, Datum routing_values) {
+            kind.listed_rows = set.size();
+            // Citus routes an INSERT by its rows.
+            kind.is_routed_by_list = routing_values != 0 && kind.command != Command::insert;
+            run_one(set, routing_values);
+        });
+    else if (!members.empty())
+        run_one(members, 0);
+    return processed;
 }
 
 uint64 SetStatements::run_by_keys(StatementKind kind, SetMembers members,

@@ -65,7 +65,6 @@ private:
     uint64 run(StatementKind kind, SetMembers members, MemberHandler on_row);
     uint64 run_by_keys(StatementKind kind, SetMembers members,
                        FunctionRef<KeySet(const SetMember&)> keys_of, MemberHandler on_row);
-    SetMembers one_remote_set(SetMembers members) const;
 
     BulkCall& bulk_;
     Call& call_;

@@ -11,6 +11,7 @@ from support import Database
 
 ROWS = 50_000
 TENANTS = 100
+SMALL_TENANTS = 5000
 # Citus deadlocks with itself if one transaction drops a sequence and distributes its successor.
 ARTICLES = f"""
     BEGIN; DROP TABLE IF EXISTS articles; COMMIT;
@@ -19,12 +20,12 @@ ARTICLES = f"""
       PRIMARY KEY (tenant, id), UNIQUE (tenant, external_key), UNIQUE (tenant, slug));
     SELECT create_distributed_table('articles', 'tenant');
     INSERT INTO articles (tenant, external_key, slug, title)
-    SELECT n % {TENANTS}, 'feed-' || n, 'slug-' || n, 'Title'
+    SELECT n % {{0}}, 'feed-' || n, 'slug-' || n, 'Title'
     FROM generate_series(0, {ROWS - 1}) AS n;"""
 STAGE = f"""
     DROP TABLE IF EXISTS stage;
     CREATE TABLE stage AS
-    SELECT n % {TENANTS} AS tenant, 'feed-' || n AS external_key, 'slug-' || n AS slug,
+    SELECT n % {{0}} AS tenant, 'feed-' || n AS external_key, 'slug-' || n AS slug,
            text 'New title' AS title
     FROM generate_series({ROWS // 2}, {ROWS // 2 + ROWS - 1}) AS n ORDER BY md5(n::text);"""
 
@@ -48,12 +49,14 @@ ON CONFLICT (tenant, external_key) DO UPDATE SET slug = excluded.slug, title = e
 def works(database: Database) -> Iterator[Work]:
     scripts = {"ours": ONE_ROW,
                "ON CONFLICT": NATIVE.format(rows=f"VALUES (:tenant, {VALUES})") + " RETURNING *;"}
-    yield Work("upsert, one row, new or changed", ARTICLES,
+    yield Work("upsert, one row, new or changed", ARTICLES.format(TENANTS),
                callers(database, CHOICE, scripts, 16, 3200))
 
     run = partial(partial, once, database.connect(), rows=ROWS)
-    yield Work("upsert from a table, half new, half changed", ARTICLES,
-               {"ours": run(BATCH), "ON CONFLICT": run(NATIVE.format(rows="TABLE stage"))},
-               STAGE)
+    for tenants in TENANTS, SMALL_TENANTS:
+        yield Work(f"upsert from a table, {tenants:,} tenants, half new, half changed",
+                   ARTICLES.format(tenants),
+                   {"ours": run(BATCH), "ON CONFLICT": run(NATIVE.format(rows="TABLE stage"))},
+                   STAGE.format(tenants))
     yield syncs.one_order(database, 100_000, 1600,
                           "SELECT create_distributed_table('items', 'order_id');")

@@ -11,7 +11,7 @@ import psycopg
 from cluster import cluster
 from models import operations, shapes
 from stress import history
-from support import DatabaseTest
+from support import DatabaseTest, wait_until
 from support.client import together
 
 DISTRIBUTE = "SELECT create_distributed_table('{table}', 'tenant');"
@@ -45,8 +45,9 @@ class CitusTest(DatabaseTest):
     def execute(self, statements):
         self.connection.execute(statements)
 
-    def create_items(self, placement=DISTRIBUTE):
-        self.execute((ITEMS + placement).format(table="items", storage=""))
+    def create_items(self, placement=DISTRIBUTE, tenant="int"):
+        self.execute((ITEMS + placement).format(table="items", storage="")
+                     .replace("tenant int", f"tenant {tenant}"))
 
     def upsert(self, **fields):
         return self.value(f"SELECT action FROM upsert_row('items', %s, {KEYS})",
@@ -99,17 +100,72 @@ class RoutingTest(CitusTest):
             self.assertEqual(len(shards), 1)
             self.assertNotRegex(" ".join(commands), r"(?i)\block\b")
 
-    def test_a_batch_takes_a_few_statements_for_each_tenant(self):
+    def load_tenants(self, tenants, name, kind):
+        """Each result must be its input's row. Returns how many statements the shards got."""
+        tenant = f"md5((n % {tenants})::text)" if kind == "uuid" else f"n % {tenants}"
+        _, commands = self.remote_commands(f"""
+            CREATE TEMPORARY TABLE results AS
+            SELECT ord, (new).code FROM upsert(NULL::items, (
+              SELECT jsonb_agg(jsonb_build_object('tenant', {tenant},
+                'code', n, 'email', n, 'name', '{name}', 'tags', ARRAY[n]) ORDER BY n)
+              FROM generate_series(1, 300) n), {KEYS})""")
+        self.assertEqual(self.value("SELECT count(*) FROM results WHERE code = ord::text"), 300)
+        self.assertEqual(self.rows("SELECT name, count(*) FROM items GROUP BY 1"), [(name, 300)])
+        self.execute("DROP TABLE results")
+        return sum("items_" in command for command in commands)
+
+    def test_a_batch_takes_a_few_statements_for_each_shard(self):
+        for kind in "int", "bigint", "text", 'text COLLATE "POSIX"', "varchar(40)", "uuid":
+            with self.subTest(kind):
+                self.create_items(tenant=kind)
+                for name in "ab":
+                    self.assertLessEqual(self.load_tenants(100, name, kind), 3 * 8)
+                self.execute("DROP TABLE items")
+
+    def test_tenants_of_other_types_take_a_few_statements_each(self):
+        self.create_items(tenant="numeric")
+        for name in "ab":
+            self.assertLessEqual(self.load_tenants(20, name, "numeric"), 3 * 20)
+
+    def test_a_shard_with_more_tenants_and_rows_than_one_statement_takes(self):
         self.create_items()
         for name in "ab":
-            _, commands = self.remote_commands(f"""
-                SELECT count(*) FROM upsert_rows('items', (
+            self.assertEqual(self.value(f"""
+                SELECT count(*) FROM upsert(NULL::items, (
                   SELECT jsonb_agg(jsonb_build_object(
-                    'tenant', n % 3, 'code', n, 'email', n, 'name', '{name}', 'tags', ARRAY[n]))
-                  FROM generate_series(1, 300) n), {KEYS})""")
-            self.assertLessEqual(sum("items_" in command for command in commands), 3 * 3)
+                    'tenant', CASE WHEN n % 2 = 0 THEN n ELSE n % 3 END, 'code', n,
+                    'name', '{name}') ORDER BY n)
+                  FROM generate_series(1, 8000) n), {KEYS})
+                WHERE (new).code = ord::text"""), 8000)
             self.assertEqual(self.rows("SELECT name, count(*) FROM items GROUP BY 1"),
-                             [(name, 300)])
+                             [(name, 8000)])
+
+    def test_a_shard_that_is_split_during_a_batch_fails_it(self):
+        """The rows of an INSERT into two shards would come back in another order."""
+        self.create_items()
+        shards = self.rows("""
+            SELECT array_agg(n ORDER BY n) FROM generate_series(1, 200) AS n
+            GROUP BY get_shard_id_for_distribution_column('items', n)
+            ORDER BY min(get_shard_id_for_distribution_column('items', n))""")
+        first, last = shards[0][0][0], shards[-1][0]
+        rows = json.dumps([{"tenant": tenant, "code": "c"} for tenant in [first, *last]])
+
+        def batch():
+            with self.assertSqlstate("40001"):
+                self.rows(f"SELECT * FROM upsert(NULL::items, %s::jsonb, {KEYS})", [rows])
+
+        with DATABASE.connect() as holder, DATABASE.connect() as admin:
+            def split():
+                try:
+                    wait_until(lambda: admin.execute("SELECT FROM citus_lock_waits").rowcount)
+                    admin.execute("SELECT isolate_tenant_to_new_shard('t.items', %s::int,"
+                                  " shard_transfer_mode => 'block_writes')", [last[1]])
+                finally:
+                    holder.execute("ROLLBACK")
+
+            holder.execute(f"BEGIN; INSERT INTO t.items (tenant, code) VALUES ({first}, 'c')")
+            together([batch, split])
+        self.assertEqual(self.rows("TABLE items"), [])
 
     def test_a_batch_of_several_tenants_is_atomic(self):
         self.create_items()

@@ -6,8 +6,23 @@
 namespace article_upsert {
 namespace {
 
-constexpr const char* digits = "0123456789";
-constexpr const char* spaces = " \t\n\r";
+// These loops beat strspn, which takes longer to set itself up than a value takes to read.
+bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+size_t count_digits(const char* text) {
+    size_t count = 0;
+    while (is_digit(text[count]))
+        count++;
+    return count;
+}
+
+char* skip_spaces(char* text) {
+    while (*text == ' ' || *text == '\t' || *text == '\n' || *text == '\r')
+        text++;
+    return text;
+}
 
 // This describes text that is one decimal number, such as " -12.50".
 struct Decimal {
@@ -19,16 +34,16 @@ struct Decimal {
 };
 
 std::optional<Decimal> parse_decimal(char* text) {
-    text += strspn(text, spaces);
+    text = skip_spaces(text);
     text += *text == '-' || *text == '+';
-    Decimal number = {strspn(text, digits), nullptr, 0};
+    Decimal number = {count_digits(text), nullptr, 0};
     text += number.whole_digits;
     if (*text == '.') {
         number.point = text++;
-        number.decimals = strspn(text, digits);
+        number.decimals = count_digits(text);
         text += number.decimals;
     }
-    if (number.whole_digits == 0 || text[strspn(text, spaces)] != '\0')
+    if (number.whole_digits == 0 || *skip_spaces(text) != '\0')
         return {};
     return number;
 }
@@ -69,10 +84,16 @@ char* integer_text(const char* column, char* text, bool may_group_thousands) {
 // The server reads a run of digits as a day, a month, and a year of any length. Nine in a row are
 // no real date, and only the fraction of a second has as many.
 bool has_long_number(const char* text) {
-    int run = 0;
-    for (const char* c = text; *c != '\0'; c++) {
-        run = *c >= '0' && *c <= '9' ? run + 1 : 0;
-        if (run == 9 && (c - text < run || c[-run] != '.'))
+    constexpr size_t long_run = 9;
+    // Any such run covers one of the places that this looks at.
+    for (size_t length = strlen(text), i = long_run - 1; i < length; i += long_run) {
+        if (!is_digit(text[i]))
+            continue;
+        size_t start = i;
+        while (start > 0 && is_digit(text[start - 1]))
+            start--;
+        i += count_digits(text + i);
+        if (i - start >= long_run && (start == 0 || text[start - 1] != '.'))
             return true;
     }
     return false;

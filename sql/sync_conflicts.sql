@@ -90,6 +90,16 @@ SET article_upsert.locking = 'table';
 SELECT first_key('1,B');  -- 1 updated, deleted 2, deleted 3 => 1,B
 SELECT first_key('1,B', '{"delete": false}');  -- fails with 23505
 SELECT first_key('4,B');  -- fails with 23U01
+-- Nor is it doubled if one of those deletes is rejected or cancelled.
+CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql
+  AS $$BEGIN IF TG_ARGV[0] = 'loudly' THEN RAISE 'no'; END IF; RETURN NULL; END$$;
+CREATE TRIGGER keep BEFORE DELETE ON t FOR EACH ROW WHEN (OLD.id = 3) EXECUTE FUNCTION keep(loudly);
+SELECT first_key('1,B 4,C', '{"max_rejects": 2}');  -- 1 23505, 2 inserted, deleted 2, P0001 3 => 1,A 3,B 4,C
+SELECT why('1,B', '{}');
+CREATE OR REPLACE TRIGGER keep BEFORE DELETE ON t FOR EACH ROW WHEN (OLD.id = 3) EXECUTE FUNCTION keep();
+SELECT first_key('1,B');  -- fails with 23505
+SELECT first_key('1,B', '{"max_rejects": 1}');  -- 1 23505, deleted 2, skipped 3 => 1,A 3,B
+SELECT first_key('1,B', '{"columns": {"code": "insert_only"}}');  -- deleted 2, skipped 3 => 1,A 3,B
 RESET article_upsert.locking;
 
 -- The check of the result does not miss the displaced row.

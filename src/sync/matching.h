@@ -39,6 +39,7 @@ public:
     // For an input that has no more than one of those.
     int32 row_of(int32 input) const { return claimed_rows_[input]; }
 
+    std::span<const Displacement> displacements() const { return displacements_.elements(); }
     std::span<const Displacement> displaced_by(int32 input) const;
 
     // The rows that are missing from the input, in the order of their keys.

@@ -66,7 +66,7 @@ SyncPlan::SyncPlan(SyncState& sync, Feed& feed, Report& report)
       kinds_(make_array(input_count() + matching_.missing_rows().size(), Write::none)) {
     if (kinds_.empty())
         return;
-    report.add_lines_for_deletes(static_cast<int32>(matching_.missing_rows().size()));
+    report.add_lines(static_cast<int32>(matching_.missing_rows().size()));
     DependencyFinder dependencies(sync);
     decide_all(dependencies);
     if (sync.call.scopes != nullptr)
@@ -213,6 +213,24 @@ void SyncPlan::reject(int32 change, const ErrorData* error) {
         error = blame_displaced_row(sync_, displacement,
                                     stored_.row_at(difference_.rows[displacement.row]), error);
     report_.add(input_of(change).position, Decision::rejection(error, row_of(change)));
+}
+
+bool SyncPlan::has_counted_on_failed_deletes() {
+    if (matching_.displacements().empty() || sync_.request.unprotected_keys.empty())
+        return false;
+    std::span<bool> is_displaced = make_array(difference_.rows.size(), false);
+    for (const Displacement& displacement : matching_.displacements())
+        is_displaced[displacement.row] |= sync_.request.unprotected_keys.has(displacement.key);
+
+    Vector<RowVersion> undeleted;
+    std::span<const int32> missing = matching_.missing_rows();
+    sync_.for_each_number(static_cast<int32>(missing.size()), "checking", [&](int32 i) {
+        int32 change = input_count() + i;
+        if (is_displaced[missing[i]] && kinds_[change] != Write::none &&
+            report_.is_set_aside(input_of(change).position))
+            undeleted.push_back(row_of(change)->version);
+    });
+    return note_undeleted_rows(sync_, elements(undeleted));
 }
 
 SetMember* SyncPlan::load(int32 change, const Match* now) {

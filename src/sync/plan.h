@@ -45,6 +45,9 @@ public:
 
     void reject(int32 change, const ErrorData* error);
 
+    // Must come after the writes. If it returns true they are wrong, and the next plan is wiser.
+    bool has_counted_on_failed_deletes();
+
     GeneratedKeys& generated_keys() { return generated_keys_; }
 
     // Must come after the writes. It compares the feed again, so as to have kept nothing for this.

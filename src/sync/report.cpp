@@ -5,11 +5,12 @@ namespace article_upsert {
 Report::Report(SyncState& sync, Feed& feed, ResultPacker pack)
     : sync_(sync), feed_(feed), pack_(pack) {
     sync.tally.restart(feed.fault_count());
-    offsets_.resize(feed.size(), no_result);
+    add_lines(feed.size());
 }
 
-void Report::add_lines_for_deletes(int32 count) {
+void Report::add_lines(int32 count) {
     offsets_.resize(offsets_.size() + count, no_result);
+    is_set_aside_.resize(offsets_.size(), false);
 }
 
 void Report::add(int64 line, const Decision& decision) {
@@ -23,10 +24,9 @@ void Report::add_fault(const Input& input, const Match* match) {
 
 void Report::store(int64 line, const Decision& decision) {
     offsets_[line - 1] = no_result;
-    if (line <= feed_.size())
-        is_set_aside_[line - 1] = decision.action == Action::rejected ||
-                                  decision.action == Action::skipped ||
-                                  decision.action == Action::stale;
+    is_set_aside_[line - 1] = decision.action == Action::rejected ||
+                              decision.action == Action::skipped ||
+                              decision.action == Action::stale;
     if (!shows(decision))
         return;
 

@@ -81,7 +81,6 @@ private:
 
     // Returns false after a lost race. Only in careful mode have the writes then been undone.
     bool write(SyncPlan& plan, Report& report) {
-
         Writer writer(sync_, plan, report);
         stage_ = Stage::writing;
         bool is_written = mode_ == Mode::careful && !plan.writes().empty()
@@ -109,7 +108,8 @@ private:
     }
 
     bool is_intact(SyncPlan& plan, const Writer& writer) {
-        return check_result(sync_, feed_, plan, writer.may_have_changed_key());
+        return !plan.has_counted_on_failed_deletes() &&
+               check_result(sync_, feed_, plan, writer.may_have_changed_key());
     }
 
     bool allows_new_attempt(const ErrorData& error) {

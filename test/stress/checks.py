@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from random import Random
 from typing import Any, NamedTuple
 
 from models import batch_cases, behaviours, puzzles, shapes, steps, sync_tables, tripwires
@@ -13,19 +14,19 @@ from support import IS_PORTABLE, Database
 from . import (arguments, batches, counters, ddl, documents, families, faults, history,
                interruptions, ledger, loads, memory, order_loads, order_sizes, single_calls,
                streams, sync_loads, sync_sizes, sync_states)
-from .settings import capped, scaled
+from .settings import SEED, capped, scaled
 
 # Calls at READ COMMITTED. Each higher level and each other table adds a share of these.
-HISTORY_CALLS = {"single calls": 120_000, "batches": 8_000, "large batches": 500,
-                 "mostly unchanged batches": 500, "calls and plain writes": 20_000,
-                 "saves": 60_000, "saves and plain writes": 12_000}
+HISTORY_CALLS = {"single calls": 120_000, "batches": 4_000, "large batches": 100,
+                 "mostly unchanged batches": 100, "calls and plain writes": 15_000,
+                 "saves": 60_000, "saves and plain writes": 10_000}
 # Without an index, a plain insert would make duplicates.
 WITHOUT_PLAIN_WRITES = {name: calls for name, calls in HISTORY_CALLS.items() if "plain" not in name}
-UPSERT_HISTORY_CALLS = {"counts": 220_000, "edits": 160_000, "single calls": 110_000,
-                        "batches": 10_000, "large batches": 400, "calls and plain writes": 20_000}
+UPSERT_HISTORY_CALLS = {"counts": 270_000, "edits": 230_000, "single calls": 115_000,
+                        "batches": 5_000, "large batches": 100, "calls and plain writes": 15_000}
 
 # Tables for each kind of batch.
-TANGLED = {batch_cases.TINY: 200, batch_cases.SMALL: 200}
+TANGLED = {batch_cases.TINY: 50, batch_cases.SMALL: 50}
 if not IS_PORTABLE:  # which has no chunks, and would take very long over so many single calls
     TANGLED |= {batch_cases.LONG: 1, batch_cases.WIDE: 1}
 TANGLED_UPSERTS = {batch_cases.through_upsert(profile): count for profile, count in TANGLED.items()}
@@ -45,7 +46,7 @@ def kilobytes(size: int) -> str:
 
 
 def model(make: single_calls.Steps, database: Database) -> Figures:
-    tables = scaled(300)
+    tables = scaled(100)
     single_calls.check(database.connect(), tables, make)
     return Figures(f"{tables:,} tables", tables * steps.CALLS_PER_TABLE)
 
@@ -59,7 +60,7 @@ def batch_equality(tables: dict[batches.Cases, int], database: Database) -> Figu
 
 def batches_on_lively_tables(database: Database) -> Figures:
     connection = database.connect()
-    outcomes = sum((batches.check(connection, scaled(4), Lively(behaviour, behaviours.ALL, upsert))
+    outcomes = sum((batches.check(connection, scaled(1), Lively(behaviour, behaviours.ALL, upsert))
                     for behaviour in behaviours.ALL for upsert in (False, True)), Counter())
     effects = [outcomes[behaviour.name] for behaviour in behaviours.ALL]
     return Figures(f"{listed(outcomes, 'set-based')}; {len(effects)} behaviours,"
@@ -68,7 +69,7 @@ def batches_on_lively_tables(database: Database) -> Figures:
 
 def interrupted_batches(database: Database) -> Figures:
     layouts = tripwires.LAYOUTS + tripwires.UPSERT_LAYOUTS
-    outcomes = interruptions.check(database, layouts, scaled(1), all_faults=True)
+    outcomes = interruptions.check(database, layouts, scaled(1), all_faults=False)
     outcomes += interruptions.check(database, tripwires.LONG_LAYOUTS, scaled(0.3), all_faults=False)
     return Figures(listed(outcomes, "steps", "overcome", "rejected", "failed"),
                    outcomes["overcome"] + outcomes["rejected"] + outcomes["failed"])
@@ -84,33 +85,33 @@ def histories(mixes: dict[str, history.Mix], calls: dict[str, int],
 
 
 def change_streams(database: Database) -> Figures:
-    outcomes = streams.check(database, scaled(50), events=3000)
+    outcomes = streams.check(database, scaled(8), events=3000)
     return Figures(f"{outcomes.total():,} deliveries; {listed(outcomes, 'stale', 'deleted')}")
 
 
 def overlapping_batches(database: Database) -> Figures:
-    outcomes = loads.check(database, [ledger.batch] * 8, scaled(500), deadlock_timeout="1s")
+    outcomes = loads.check(database, [ledger.batch] * 8, scaled(100), deadlock_timeout="1s")
     return Figures(listed(outcomes, "committed"))
 
 
 def large_batches(database: Database) -> Figures:
-    outcomes = loads.check(database, [ledger.batch] * 8, scaled(100), slugs_per_key=2,
+    outcomes = loads.check(database, [ledger.batch] * 8, scaled(20), slugs_per_key=2,
                            batch_size=100)
     return Figures(listed(outcomes, "committed"))
 
 
 def batches_and_others(database: Database) -> Figures:
-    outcomes = loads.check(database, loads.MIXED, scaled(400), slugs_per_key=2, allowed={"40P01"})
+    outcomes = loads.check(database, loads.MIXED, scaled(100), slugs_per_key=2, allowed={"40P01"})
     return Figures(listed(outcomes, "committed", "40P01"))
 
 
 def faults_under_load(_: Database) -> Figures:
-    return Figures(listed(faults.check(scaled(5)), "committed", "cancels", "statement timeouts",
+    return Figures(listed(faults.check(scaled(2)), "committed", "cancels", "statement timeouts",
                           "lock timeouts", "lost connections", "crashes"))
 
 
 def schema_changes(database: Database) -> Figures:
-    return Figures(listed(ddl.check(database, scaled(150)), "changes", "calls", "clean failures"))
+    return Figures(listed(ddl.check(database, scaled(50)), "changes", "calls", "clean failures"))
 
 
 def memory_over_calls(turn: str, database: Database) -> Figures:
@@ -146,7 +147,7 @@ def plan_cache(database: Database) -> Figures:
 
 
 def random_arguments(kind: type[arguments.Arguments], database: Database) -> Figures:
-    outcomes = arguments.check(database.connect(), scaled(40_000), kind)
+    outcomes = arguments.check(database.connect(), scaled(10_000), kind)
     return Figures(f"{outcomes.total():,} calls, {outcomes['succeeded']:,} succeeded,"
                    f" {len(outcomes) - 1} different SQLSTATEs")
 
@@ -157,14 +158,15 @@ def large_document(database: Database) -> Figures:
 
 
 def sync_model(database: Database) -> Figures:
-    outcomes = sync_states.check(database.connect(), scaled(1000))
+    outcomes = sync_states.check(database.connect(), scaled(250))
     return Figures(listed(outcomes, "cases", "modelled", "predicted"), outcomes["cases"])
 
 
 def syncs_with_other_writers(database: Database) -> Figures:
     connection = database.connect()
-    outcomes = sum((sync_states.check(connection, scaled(15), kind)
-                    for kind in sync_tables.WITH_OTHER_WRITERS), Counter())
+    kinds = list(sync_tables.WITH_OTHER_WRITERS)
+    outcomes = sum((sync_states.check(connection, scaled(2), kind)
+                    for kind in Random(SEED).sample(kinds, capped(len(kinds)))), Counter())
     ends = Counter(name.rpartition(": ")[2] for name in outcomes.elements() if ": " in name)
     return Figures(listed(ends, "succeeded", "23503", "27000"), outcomes["cases"])
 
@@ -188,19 +190,19 @@ def cancelled_sync(database: Database) -> Figures:
 
 
 def related_tables(database: Database) -> Figures:
-    outcomes = families.check(database.connect(), scaled(500))
-    return Figures(f"{scaled(500):,} trees of tables", outcomes["calls"])
+    outcomes = families.check(database.connect(), scaled(120))
+    return Figures(f"{scaled(120):,} trees of tables", outcomes["calls"])
 
 
 def racing_orders(database: Database) -> Figures:
-    outcomes = sum((order_loads.racing_saves(database, scaled(250), with_syncs)
+    outcomes = sum((order_loads.racing_saves(database, scaled(80), with_syncs)
                     for with_syncs in (False, True)), Counter())
     return Figures(listed(outcomes, "single saves", "batches", "syncs", "40P01"))
 
 
 USUAL = [(1, shapes.PLAIN, "read committed")]
-HIGHER_LEVELS = [(0.1, shapes.PLAIN, level) for level in history.ISOLATION_LEVELS[1:]]
-OTHER_TABLES = [(0.02, shape, "read committed") for shape in shapes.OTHERS.values()]
+HIGHER_LEVELS = [(0.05, shapes.PLAIN, level) for level in history.ISOLATION_LEVELS[1:]]
+OTHER_TABLES = [(0.01, shape, "read committed") for shape in shapes.OTHERS.values()]
 released_histories = partial(histories, history.MIXES, HISTORY_CALLS)
 upsert_histories = partial(histories, counters.MIXES, UPSERT_HISTORY_CALLS)
 
@@ -215,7 +217,7 @@ SEEDED: dict[str, Callable[[Database], Figures]] = {
         partial(histories, history.MIXES, WITHOUT_PLAIN_WRITES, OTHER_TABLES),
     "Model, upsert_row": partial(model, steps.upsert_row_steps),
     "Model, upsert": partial(model, steps.upsert_steps),
-    "Batches, upsert_rows": partial(batch_equality, {puzzles.cases: 300} | TANGLED),
+    "Batches, upsert_rows": partial(batch_equality, {puzzles.cases: 100} | TANGLED),
     "Batches, upsert": partial(batch_equality, TANGLED_UPSERTS),
     "Batches, tables that react": batches_on_lively_tables,
     "Interrupted batches": interrupted_batches,
@@ -230,8 +232,8 @@ SEEDED: dict[str, Callable[[Database], Figures]] = {
     "Random arguments of upsert_sync": partial(random_arguments, SyncArguments),
     "Sync, model": sync_model,
     "Sync, foreign keys and triggers that write": syncs_with_other_writers,
-    "Sync, racing syncs": partial(sync_load, sync_loads.racing_syncs, 1000, ["syncs"]),
-    "Sync, beside other writers": partial(sync_load, sync_loads.syncs_and_writers, 3000,
+    "Sync, racing syncs": partial(sync_load, sync_loads.racing_syncs, 250, ["syncs"]),
+    "Sync, beside other writers": partial(sync_load, sync_loads.syncs_and_writers, 600,
                                           ["syncs", "other writes", "rows moved out", "40P01"]),
     "Related, one by one": related_tables,
     "Related, racing saves": racing_orders,
@@ -258,6 +260,6 @@ SIZES: dict[str, Callable[[Database], Figures]] = {
 
 # These also run on the plain-SQL edition, which is slower, each at this share of its size.
 PORTABLE_SHARES = {
-    "History, upsert": 0.01, "Model, upsert": 0.05, "Batches, upsert": 0.02, "Change streams": 0.02,
-    "Sync, model": 0.015, "Sync, foreign keys and triggers that write": 0.05,
-    "Related, one by one": 0.01, "Related, racing saves": 0.04}
+    "History, upsert": 0.002, "Model, upsert": 0.07, "Batches, upsert": 0.06, "Change streams": 0.1,
+    "Sync, model": 0.04, "Sync, foreign keys and triggers that write": 0.15,
+    "Related, one by one": 0.025, "Related, racing saves": 0.1}

@@ -24,10 +24,10 @@ class TotalsTest(unittest.TestCase):
 
     def test_runs_on_other_code_do_not_count(self):
         record = Path(self.enterContext(tempfile.TemporaryDirectory())) / "record"
-        self.assertEqual(totals.entries_of("new", record), [])
+        self.assertEqual(totals.entries_of(["new"], record), [])
         totals.add("old", passed("a", 1), record)
         totals.add("new", passed("b", 1), record)
-        self.assertEqual(totals.entries_of("new", record), [passed("b", 1)])
+        self.assertEqual(totals.entries_of(["new"], record), [passed("b", 1)])
 
     def test_the_next_run_finishes_a_seed_or_takes_a_new_one(self):
         def next_after(*entries):

@@ -17,6 +17,8 @@ from support import Database, Server
 MOST_JOBS = 4
 PORTABLE = "Plain SQL: "
 NAMES = [*SEEDED, *(PORTABLE + name for name in PORTABLE_SHARES), *SIZES]
+EXTENSION_SOURCE, PORTABLE_SOURCE = SOURCES = [totals.fingerprint(edition) for edition in
+                                               (totals.EXTENSION, totals.PORTABLE)]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -34,7 +36,7 @@ def run_here(name: str) -> None:
         print(json.dumps((SEEDED | SIZES)[name](database)))
 
 
-def run_child(source: str, seed: int, name: str) -> tuple[Figures | None, float]:
+def run_child(seed: int, name: str) -> tuple[Figures | None, float]:
     """In a process of its own, since the seed, the scale and the edition are read on import."""
     check, settings = name.removeprefix(PORTABLE), {"STRESS_SEED": str(seed)}
     if check != name:
@@ -48,6 +50,7 @@ def run_child(source: str, seed: int, name: str) -> tuple[Figures | None, float]
         print(f"{name} failed:\n{child.stderr}", file=sys.stderr, flush=True)
     # An interrupted check has neither passed nor failed.
     if child.returncode >= 0:
+        source = EXTENSION_SOURCE if check == name else PORTABLE_SOURCE
         totals.add(source, totals.Entry(name, seed, SCALE, figures is not None,
                                         figures.checked_calls if figures else 0))
     return figures, time.monotonic() - start
@@ -57,16 +60,16 @@ def main(arguments: argparse.Namespace) -> None:
     chosen = [name for name in NAMES if name.startswith(tuple(arguments.checks))]
     if not chosen:
         sys.exit(f"No such check. There are: {'; '.join(NAMES)}")
-    source, seed = totals.fingerprint(), SEED
+    seed = SEED
     if arguments.next:
-        seed, chosen = totals.next_run(totals.entries_of(source), SCALE, chosen, once=SIZES)
+        seed, chosen = totals.next_run(totals.entries_of(SOURCES), SCALE, chosen, once=SIZES)
     with Database() as database:
         version = database.connect().info.parameter_status("server_version").split()[0]
 
     print("| Check | Checked calls | Passed with | Seconds |\n|---|--:|---|--:|", flush=True)
     start, total, failed = time.monotonic(), 0, []
     with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MOST_JOBS)) as pool:
-        outcomes = pool.map(partial(run_child, source, seed), chosen)
+        outcomes = pool.map(partial(run_child, seed), chosen)
         for name, (figures, seconds) in zip(chosen, outcomes):
             text, calls = figures or Figures("FAILED")
             print(f"| {name} | {f'{calls:,}' if calls else ''} | {text} | {seconds:.0f} |",
@@ -75,7 +78,7 @@ def main(arguments: argparse.Namespace) -> None:
             failed += [name] * (figures is None)
     print(f"\n{total:,} checked calls in {time.monotonic() - start:.0f} s on PostgreSQL {version},"
           f" STRESS_SEED={seed}, STRESS_SCALE={SCALE:g}")
-    print(totals.summary(totals.entries_of(source)))
+    print(totals.summary(totals.entries_of(SOURCES)))
     if failed:
         sys.exit(f"Failed: {'; '.join(failed)}")
 

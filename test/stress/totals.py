@@ -3,15 +3,16 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from support import TOP
 
 RECORD = Path(os.environ.get("STRESS_RECORD", TOP / "build/stress.jsonl"))
-SOURCES = ("src/*/*", "sql/article_upsert--*", "portable/**/*.sql", "test/models/*.py",
-           "test/stress/*.py")
+CHECKS = "test/models/*.py", "test/stress/*.py"
+EXTENSION = "src/*/*", "sql/article_upsert--*"
+PORTABLE = ("portable/*.sql",)
 
 # A check takes the seeds that follow its own for its cases, so closer seeds share cases.
 SEED_DISTANCE = 1_000_000
@@ -25,8 +26,9 @@ class Entry(NamedTuple):
     checked_calls: int
 
 
-def fingerprint() -> str:
-    paths = sorted(path for pattern in SOURCES for path in TOP.glob(pattern)
+def fingerprint(edition: tuple[str, ...]) -> str:
+    """A change to one edition leaves the runs on the other valid."""
+    paths = sorted(path for pattern in edition + CHECKS for path in TOP.glob(pattern)
                    if path.suffix not in (".o", ".d"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
 
@@ -37,9 +39,9 @@ def add(source: str, entry: Entry, record: Path = RECORD) -> None:
         print(json.dumps([source, *entry]), file=file)
 
 
-def entries_of(source: str, record: Path = RECORD) -> list[Entry]:
+def entries_of(sources: Collection[str], record: Path = RECORD) -> list[Entry]:
     lines = map(json.loads, record.read_text().splitlines() if record.exists() else ())
-    return [Entry(*fields) for theirs, *fields in lines if theirs == source]
+    return [Entry(*fields) for source, *fields in lines if source in sources]
 
 
 def distinct(entries: Iterable[Entry]) -> list[Entry]:

@@ -8,7 +8,7 @@ namespace article_upsert {
 struct KeyedRow {
     InputRow input;
     SearchKeys search;
-    NullableDatum routing_value = null_value; // if the table has a routing column
+    NullableDatum routing_value = null_value; // if the table has one, but not in a sync's plan
 };
 
 // Refuses an input that is wrong whatever the table holds.

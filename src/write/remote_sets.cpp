@@ -14,10 +14,11 @@ struct Tenant {
     SetMembers members;
     int64 shard = 0;
 
-    Datum value() const { return members.front()->keyed().routing_value.value; }
+    NullableDatum routing_value() const { return members.front()->keyed().routing_value; }
 };
 
-// The members are sorted by the routing column.
+// The members of a batch come sorted by the routing column. Those of a sync are all of one tenant,
+// and leave their routing value NULL.
 Vector<Tenant> tenants_of(const KeyFunctions& functions, SetMembers members) {
     Vector<Tenant> tenants;
     while (!members.empty()) {
@@ -31,13 +32,17 @@ Vector<Tenant> tenants_of(const KeyFunctions& functions, SetMembers members) {
     return tenants;
 }
 
+// A row may have a parameter for each column and key part, and one for its position. One more is
+// kept for the list of tenants.
+size_t max_rows(const Call& call) {
+    size_t parameters = call.table.width() + call.request.searchable().part_count + 1;
+    return std::min(max_listed_rows, (PG_UINT16_MAX - 1) / parameters);
+}
+
 class RemoteSets {
 public:
     RemoteSets(const Call& call, RemoteSetHandler visit)
-        : table_(call.table), visit_(visit),
-          max_rows_(std::min(max_listed_rows,
-                             PG_UINT16_MAX /
-                                 (table_.width() + call.request.searchable().part_count + 2))) {}
+        : table_(call.table), visit_(visit), max_rows_(max_rows(call)) {}
 
     void send_all(std::span<Tenant> tenants) {
         bool knows_shards = tenants.size() > 1 && OidIsValid(table_.shard_function);
@@ -55,15 +60,17 @@ public:
 private:
     Oid routing_type() const { return table_.columns[table_.routing_column].type; }
 
-    int64 shard_of(Datum value) const {
-        return DatumGetInt64(FunctionCall2(shard_function_, ObjectIdGetDatum(table_.oid), value));
+    int64 shard_of(NullableDatum value) const {
+        Assert(!value.isnull);
+        return DatumGetInt64(
+            FunctionCall2(shard_function_, ObjectIdGetDatum(table_.oid), value.value));
     }
 
     void sort_by_shard(std::span<Tenant> tenants) {
         shard_function_ =
             polymorphic_function(table_.shard_function, INT8OID, {REGCLASSOID, routing_type()});
         for (Tenant& tenant : tenants)
-            tenant.shard = shard_of(tenant.value());
+            tenant.shard = shard_of(tenant.routing_value());
         std::ranges::sort(tenants, {}, [](const Tenant& tenant) {
             return std::pair(tenant.shard, tenant.members.data());
         });
@@ -74,7 +81,7 @@ private:
         for (SetMembers rest = tenant.members; !rest.empty();) {
             SetMembers taken = rest.first(std::min(rest.size(), max_rows_ - members_.size()));
             members_.insert(members_.end(), taken.begin(), taken.end());
-            values_.push_back(tenant.value());
+            values_.push_back(tenant.routing_value());
             rest = rest.subspan(taken.size());
             if (members_.size() == max_rows_)
                 send();
@@ -94,8 +101,9 @@ private:
 
     Datum array_of_values() const {
         ArrayBuildState* array = initArrayResult(routing_type(), CurrentMemoryContext, true);
-        for (Datum value : values_)
-            accumArrayResult(array, value, false, routing_type(), CurrentMemoryContext);
+        for (NullableDatum value : values_)
+            accumArrayResult(array, value.value, value.isnull, routing_type(),
+                             CurrentMemoryContext);
         return makeArrayResult(array, CurrentMemoryContext);
     }
 
@@ -103,7 +111,7 @@ private:
     // and they would be taken for those of other inputs.
     void require_one_shard() const {
         int64 shard = shard_of(values_.front());
-        for (Datum value : values_)
+        for (NullableDatum value : values_)
             if (shard_of(value) != shard)
                 ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
                         errmsg("the shards of table \"%s\" changed during the call", table_.name));
@@ -111,12 +119,12 @@ private:
 
     const Table& table_;
     RemoteSetHandler visit_;
-    size_t max_rows_; // a statement has at most PG_UINT16_MAX parameters
+    size_t max_rows_;
     FmgrInfo* shard_function_ = nullptr;
 
     // These describe the part that is being gathered.
     Vector<SetMember*> members_;
-    Vector<Datum> values_;
+    Vector<NullableDatum> values_;
     int64 shard_ = 0;
 };
 

@@ -90,16 +90,32 @@ SET article_upsert.locking = 'table';
 SELECT first_key('1,B');  -- 1 updated, deleted 2, deleted 3 => 1,B
 SELECT first_key('1,B', '{"delete": false}');  -- fails with 23505
 SELECT first_key('4,B');  -- fails with 23U01
--- Nor is it doubled if one of those deletes is rejected or cancelled.
-CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql
-  AS $$BEGIN IF TG_ARGV[0] = 'loudly' THEN RAISE 'no'; END IF; RETURN NULL; END$$;
+-- If a row keeps a value that another has taken, the sync fails, whatever max_rejects is.
+CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  IF TG_ARGV[0] = 'loudly' THEN RAISE 'no'; END IF;
+  UPDATE t SET code = NULL WHERE id = OLD.id AND code IS NOT NULL AND TG_ARGV[0] = 'freeing';
+  RETURN NULL;
+END $$;
 CREATE TRIGGER keep BEFORE DELETE ON t FOR EACH ROW WHEN (OLD.id = 3) EXECUTE FUNCTION keep(loudly);
-SELECT first_key('1,B 4,C', '{"max_rejects": 2}');  -- 1 23505, 2 inserted, deleted 2, P0001 3 => 1,A 3,B 4,C
-SELECT why('1,B', '{}');
+SELECT first_key('1,B 4,C', '{"max_rejects": -1}');  -- fails with 23505
 CREATE OR REPLACE TRIGGER keep BEFORE DELETE ON t FOR EACH ROW WHEN (OLD.id = 3) EXECUTE FUNCTION keep();
 SELECT first_key('1,B');  -- fails with 23505
-SELECT first_key('1,B', '{"max_rejects": 1}');  -- 1 23505, deleted 2, skipped 3 => 1,A 3,B
 SELECT first_key('1,B', '{"columns": {"code": "insert_only"}}');  -- deleted 2, skipped 3 => 1,A 3,B
+CREATE OR REPLACE TRIGGER keep BEFORE DELETE ON t FOR EACH ROW EXECUTE FUNCTION keep(freeing);
+SELECT first_key('1,B');  -- 1 updated, skipped 2, skipped 3 => 1,B 2 3
+DROP TRIGGER keep ON t;
+-- That is so without first_key too: for an input that is rejected, stale, or silent on the value.
+ALTER TABLE t ADD v int CHECK (v > 0);
+CALL store('1,A,2 5,C,2');
+SELECT try('1,B,0 5,A', '{"max_rejects": -1}', '{id,code}');  -- fails with 23505
+SELECT try('1,B,1 5,A,2', '{"version": "v"}', '{id,code}');  -- fails with 23505
+SELECT try('1 5 7,A', '{}', '{id,code}');  -- fails with 23505
+SELECT try('1,C 5,A', '{}', '{id,code}');  -- 1 updated, 2 updated => 1,C,2 5,A,2
+SELECT try('1,B 5,A,0 7,D', '{"max_rejects": -1}', '{id,code}');  -- 1 updated, 2 23514, 3 inserted => 1,B,2 5,C,2 7,D
+-- Rows that had one value before may keep it.
+CALL store('1,A 2,A');
+SELECT try('1,A,3 2', '{}', '{id,code}');  -- 1 updated => 1,A,3 2,A
 RESET article_upsert.locking;
 
 -- The check of the result does not miss the displaced row.

@@ -57,10 +57,6 @@ struct RowVersion {
         return tableoid == other.tableoid && ctid_number() == other.ctid_number() &&
                xmin == other.xmin;
     }
-
-    bool operator<(const RowVersion& other) const {
-        return std::pair(tableoid, ctid_number()) < std::pair(other.tableoid, other.ctid_number());
-    }
 };
 
 // What a statement is given for one row. Its parameters point into what this points to.

@@ -6,16 +6,8 @@
 namespace article_upsert {
 namespace {
 
-constexpr const char* failed_delete = "its delete was rejected or cancelled";
-
-bool is_undeleted(const SyncState& sync, const RowVersion& row) {
-    return std::binary_search(sync.undeleted_rows.begin(), sync.undeleted_rows.end(), row);
-}
-
 // Returns NULL if the row's delete will take it out of the key's index.
 const char* why_delete_falls_short(SyncState& sync, int key, const Match& row) {
-    if (is_undeleted(sync, row.version))
-        return failed_delete;
     InputRow nothing = {make_null_row(sync.table.width()), make<ColumnSet>(), true};
     Decision deletion =
         decide_on_match(sync.request, sync.call.evaluator, sync.call.only_if, nothing, row);
@@ -61,20 +53,11 @@ const ErrorData* blame_displaced_row(const SyncState& sync, const Displacement& 
         violated_key(sync.request, KeySet::of(displacement.key), *error) == nullptr)
         return error;
     auto* explained = make<ErrorData>(*error);
-    explained->detail =
-        psprintf("%s%sRow %s has that key, and stays because %s.",
-                 error->detail != nullptr ? error->detail : "", error->detail != nullptr ? " " : "",
-                 row_label(sync.table, row), failed_delete);
+    explained->detail = psprintf("%s%sRow %s has that key, and stays because its delete was "
+                                 "rejected or cancelled.",
+                                 error->detail != nullptr ? error->detail : "",
+                                 error->detail != nullptr ? " " : "", row_label(sync.table, row));
     return explained;
-}
-
-bool note_undeleted_rows(SyncState& sync, std::span<const RowVersion> rows) {
-    Vector<RowVersion> news;
-    std::ranges::copy_if(rows, std::back_inserter(news),
-                         [&](const RowVersion& row) { return !is_undeleted(sync, row); });
-    sync.undeleted_rows.insert(sync.undeleted_rows.end(), news.begin(), news.end());
-    std::sort(sync.undeleted_rows.begin(), sync.undeleted_rows.end());
-    return !news.empty();
 }
 
 } // namespace article_upsert

@@ -16,9 +16,4 @@ void check_displacement(SyncState& sync, const Displacement& displacement, const
 const ErrorData* blame_displaced_row(const SyncState& sync, const Displacement& displacement,
                                      const Match& row, const ErrorData* error);
 
-// Takes displaced rows whose delete was rejected or cancelled. If their key has no unique index,
-// nothing has kept the input from doubling its value, so the sync must plan again. Returns false if
-// the plan knew of them all.
-bool note_undeleted_rows(SyncState& sync, std::span<const RowVersion> rows);
-
 } // namespace article_upsert

@@ -38,6 +38,9 @@ Matching::Matching(SyncState& sync, Feed& feed, StoredRows& stored, const Differ
 
     for (int key : feed.used_keys())
         claim_rows(key);
+    for (int key : feed.used_keys())
+        if (!OidIsValid(sync.key(key).index) && is_contested(key))
+            contested_keys_.add(key);
     if (sync.options.conflicts == Conflicts::first_key)
         displace_rows();
     order_keyless_inputs();
@@ -184,6 +187,15 @@ void Matching::claim_rows(int key) {
             claimed_rows_[number] = row;
         }
     }
+}
+
+bool Matching::is_contested(int key) const {
+    const KeyMatches& matches = matches_[key];
+    for (int32 input = 0; input < std::ssize(inputs_); input++)
+        if (int32 row = matches.first_row[input];
+            row != no_row && (row != claimed_rows_[input] || matches.after(row) != no_row))
+            return true;
+    return false;
 }
 
 // New rows without a key get their ids in the order of the input.

@@ -39,7 +39,6 @@ public:
     // For an input that has no more than one of those.
     int32 row_of(int32 input) const { return claimed_rows_[input]; }
 
-    std::span<const Displacement> displacements() const { return displacements_.elements(); }
     std::span<const Displacement> displaced_by(int32 input) const;
 
     // The rows that are missing from the input, in the order of their keys.
@@ -47,6 +46,9 @@ public:
 
     // Whether some input's key matches the row, so that the row must stay.
     bool is_spoken_for(int32 row) const { return is_spoken_for_[row]; }
+
+    // Returns the keys without an index by which some input matches another row than its own.
+    const KeySet& contested_keys() const { return contested_keys_; }
 
     // Counts the rows that "within" selects and that are not soft-deleted.
     int64 rows_in_scope() const { return rows_in_scope_; }
@@ -96,6 +98,7 @@ private:
     int32 latest_of(std::span<const int32> inputs);
     void add_duplicates(int key, std::span<const int32> inputs);
     void claim_rows(int key);
+    bool is_contested(int key) const;
     void order_keyless_inputs();
     bool displaces_rows(int32 input) const;
     std::span<bool> find_protected_rows() const;
@@ -114,6 +117,7 @@ private:
     GrowingArray<int32> missing_rows_;
     GrowingArray<Displacement> displacements_; // in the order of their inputs
     int64 rows_in_scope_;
+    KeySet contested_keys_;
 
     MemoryContext context_ = make_context("article_upsert matching"); // holds what follows
     std::span<InputState> inputs_;

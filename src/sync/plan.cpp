@@ -66,7 +66,7 @@ SyncPlan::SyncPlan(SyncState& sync, Feed& feed, Report& report)
       kinds_(make_array(input_count() + matching_.missing_rows().size(), Write::none)) {
     if (kinds_.empty())
         return;
-    report.add_lines(static_cast<int32>(matching_.missing_rows().size()));
+    report.add_lines_for_deletes(static_cast<int32>(matching_.missing_rows().size()));
     DependencyFinder dependencies(sync);
     decide_all(dependencies);
     if (sync.call.scopes != nullptr)
@@ -215,24 +215,6 @@ void SyncPlan::reject(int32 change, const ErrorData* error) {
     report_.add(input_of(change).position, Decision::rejection(error, row_of(change)));
 }
 
-bool SyncPlan::has_counted_on_failed_deletes() {
-    if (matching_.displacements().empty() || sync_.request.unprotected_keys.empty())
-        return false;
-    std::span<bool> is_displaced = make_array(difference_.rows.size(), false);
-    for (const Displacement& displacement : matching_.displacements())
-        is_displaced[displacement.row] |= sync_.request.unprotected_keys.has(displacement.key);
-
-    Vector<RowVersion> undeleted;
-    std::span<const int32> missing = matching_.missing_rows();
-    sync_.for_each_number(static_cast<int32>(missing.size()), "checking", [&](int32 i) {
-        int32 change = input_count() + i;
-        if (is_displaced[missing[i]] && kinds_[change] != Write::none &&
-            report_.is_set_aside(input_of(change).position))
-            undeleted.push_back(row_of(change)->version);
-    });
-    return note_undeleted_rows(sync_, elements(undeleted));
-}
-
 SetMember* SyncPlan::load(int32 change, const Match* now) {
     auto* input = make<Input>(input_of(change));
     auto* member = make<SetMember>(input, now != nullptr ? make<Match>(*now) : row_of(change));
@@ -294,6 +276,20 @@ void SyncPlan::for_each_kept_row(KeptRowHandler visit) {
             return;
         Match stored = stored_.row_at(difference_.rows[row]);
         visit({0, &stored, stored.row, &feed_.given(), feed_.used_keys()});
+    });
+}
+
+void SyncPlan::for_each_taken_value(int key, FunctionRef<void(int64, Row)> visit) {
+    sync_.for_each_number(input_count(), "checking", [&](int32 change) {
+        Input input = input_of(change);
+        if (kinds_[change] == Write::none || report_.is_set_aside(input.position))
+            return;
+        Decision decision = decide(sync_.call, input.keyed, row_of(change));
+        if (Row parts = sync_.make_parts();
+            (decision.write == Write::insert_row ||
+             decision.written.overlaps(sync_.key(key).reach)) &&
+            sync_.entry_after(key, input.keyed.input, decision, parts))
+            visit(input.position, parts);
     });
 }
 

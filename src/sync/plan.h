@@ -35,6 +35,7 @@ public:
     bool deletes_rows() const { return deletes_ > 0; }
     bool gives_references() const; // whether an input may give a foreign key within the table
     const StoredRows& stored() const { return stored_; }
+    const KeySet& contested_keys() const { return matching_.contested_keys(); }
 
     // The change, in the current memory context, decided for its row as it was or as it is "now".
     // Its position is its line in the report, and its search keys are those of address_of.
@@ -45,13 +46,13 @@ public:
 
     void reject(int32 change, const ErrorData* error);
 
-    // Must come after the writes. If it returns true they are wrong, and the next plan is wiser.
-    bool has_counted_on_failed_deletes();
-
     GeneratedKeys& generated_keys() { return generated_keys_; }
 
     // Must come after the writes. It compares the feed again, so as to have kept nothing for this.
     void for_each_kept_row(KeptRowHandler visit);
+
+    // Must come after the writes. It visits each input that has given its row a value in this key.
+    void for_each_taken_value(int key, FunctionRef<void(int64 position, Row parts)> visit);
 
     void close() {
         stored_.close();

@@ -5,12 +5,11 @@ namespace article_upsert {
 Report::Report(SyncState& sync, Feed& feed, ResultPacker pack)
     : sync_(sync), feed_(feed), pack_(pack) {
     sync.tally.restart(feed.fault_count());
-    add_lines(feed.size());
+    offsets_.resize(feed.size(), no_result);
 }
 
-void Report::add_lines(int32 count) {
+void Report::add_lines_for_deletes(int32 count) {
     offsets_.resize(offsets_.size() + count, no_result);
-    is_set_aside_.resize(offsets_.size(), false);
 }
 
 void Report::add(int64 line, const Decision& decision) {
@@ -24,9 +23,10 @@ void Report::add_fault(const Input& input, const Match* match) {
 
 void Report::store(int64 line, const Decision& decision) {
     offsets_[line - 1] = no_result;
-    is_set_aside_[line - 1] = decision.action == Action::rejected ||
-                              decision.action == Action::skipped ||
-                              decision.action == Action::stale;
+    if (line <= feed_.size())
+        is_set_aside_[line - 1] = decision.action == Action::rejected ||
+                                  decision.action == Action::skipped ||
+                                  decision.action == Action::stale;
     if (!shows(decision))
         return;
 

@@ -10,8 +10,8 @@ class Report {
 public:
     Report(SyncState& sync, Feed& feed, ResultPacker pack);
 
-    // A result's line is its input's position, or for a delete one that this adds after the last.
-    void add_lines(int32 count);
+    // A result's line is its input's position, or one of those that this adds after the last.
+    void add_lines_for_deletes(int32 count);
 
     bool shows(const Decision& decision) const {
         return decision.action != Action::unchanged || sync_.options.results == Results::all;
@@ -24,8 +24,8 @@ public:
     // The same for an input with a fault, which has been counted already.
     void add_fault(const Input& input, const Match* match);
 
-    // Whether the line's input or delete was not applied: it is rejected, skipped or stale.
-    bool is_set_aside(int64 line) const { return is_set_aside_[line - 1]; }
+    // Whether the input at this position was not applied: it is rejected, skipped or stale.
+    bool is_set_aside(int64 position) const { return is_set_aside_[position - 1]; }
 
     void emit(ResultEmitter emit);
     void close() { results_.close(); }
@@ -39,8 +39,8 @@ private:
     Feed& feed_;
     ResultPacker pack_;
     Spool results_{memory_budget(8)}; // they are read in another order than they are written
-    GrowingArray<Spool::ByteOffset> offsets_; // by line
-    GrowingArray<bool> is_set_aside_;         // by line
+    GrowingArray<Spool::ByteOffset> offsets_;                        // by line
+    std::span<bool> is_set_aside_ = make_array(feed_.size(), false); // by position
     MemoryContext packing_ = make_context("article_upsert result");
 };
 

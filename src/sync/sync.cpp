@@ -12,6 +12,7 @@
 #include "sync/result_check.h"
 #include "write/relations.h"
 #include "write/call_locks.h"
+#include "sync/doubled_keys.h"
 
 namespace article_upsert {
 namespace {
@@ -108,8 +109,8 @@ private:
     }
 
     bool is_intact(SyncPlan& plan, const Writer& writer) {
-        return !plan.has_counted_on_failed_deletes() &&
-               check_result(sync_, feed_, plan, writer.may_have_changed_key());
+        refuse_doubled_keys(sync_, feed_, plan);
+        return check_result(sync_, feed_, plan, writer.may_have_changed_key());
     }
 
     bool allows_new_attempt(const ErrorData& error) {

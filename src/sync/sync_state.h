@@ -25,10 +25,6 @@ public:
     // It is set once comparing the lists of children ahead of the writes has proved unsafe.
     bool syncs_every_list = false;
 
-    // These are the rows whose delete an earlier plan counted on in vain; see displaced_rows.h.
-    // They are sorted, and stay locked.
-    Vector<RowVersion> undeleted_rows;
-
     const Key& key(int number) const { return keys.all.keys[number]; }
 
     // Returns the keys that the caller has named.

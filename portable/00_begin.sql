@@ -5,6 +5,7 @@
 --
 -- The functions run with the search_path pg_catalog. The statements that they write run with the
 -- caller's, which triggers and policies may need, so every name and operator in those is qualified.
+-- A body is parsed with the caller's standard_conforming_strings, so a backslash needs an E string.
 
 DO $article_upsert$
 DECLARE

@@ -34,7 +34,7 @@ END $$;
 CREATE FUNCTION @schema@.upsert__throw_for(ord bigint, error jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-  EXECUTE concat('/* input row ' || ord || coalesce(', at ' || regexp_replace(error->>'path', '[^][\w.]', '?', 'g'), '')
+  EXECUTE concat('/* input row ' || ord || coalesce(', at ' || regexp_replace(error->>'path', E'[^][\\w.]', '?', 'g'), '')
                  || ' */ ', 'SELECT @schema@.upsert__throw($1)') USING error;
 END $$;
 

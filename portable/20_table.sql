@@ -76,7 +76,7 @@ BEGIN ATOMIC
   WITH RECURSIVE called (id, volatility, tree) AS (
     SELECT NULL::oid, NULL::"char", expression COLLATE "C"
     UNION
-    SELECT p.* FROM called, regexp_matches(tree, 'funcid (\d+)', 'g') AS found,
+    SELECT p.* FROM called, regexp_matches(tree, E'funcid (\\d+)', 'g') AS found,
       LATERAL (SELECT oid, provolatile, proargdefaults::text FROM pg_proc WHERE oid = found[1]::oid OFFSET 0) AS p)
   SELECT id, volatility FROM called WHERE id IS NOT NULL;
 END;

@@ -17,7 +17,7 @@ DECLARE
   operands text[] := '{""}';
 BEGIN
   FOR token IN
-    SELECT (regexp_matches(predicate, '''[^'']*''|"[^"]*"| AND |\w+|.', 'g'))[1]
+    SELECT (regexp_matches(predicate, E'''[^'']*''|"[^"]*"| AND |\\w+|.', 'g'))[1]
   LOOP
     depth := depth - (token = ')')::int;
     IF token = ' AND ' AND depth = 1 THEN
@@ -40,7 +40,7 @@ RETURN ARRAY(
   SELECT name FROM unnest(columns) AS name
   WHERE quote_ident(name) IN (
     SELECT token[1]
-    FROM regexp_matches(expression, '((?:''[^'']*'')+|(?:::|\.)?(?:(?:"[^"]*")+|\w+)\(?)', 'g')
+    FROM regexp_matches(expression, E'((?:''[^'']*'')+|(?:::|\\.)?(?:(?:"[^"]*")+|\\w+)\\(?)', 'g')
       AS token));
 
 CREATE FUNCTION @schema@.upsert__with_indexes(request @schema@.upsert__request)

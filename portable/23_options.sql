@@ -49,7 +49,7 @@ BEGIN
                 THEN 'a column name' || CASE WHEN kind <> 'name' THEN ' or a list of them' ELSE '' END
            END;
   ELSE
-    IF kind = 'share' AND type = 'string' AND value #>> '{}' ~ '^(\d+\.?\d*|\.\d+)%$' THEN
+    IF kind = 'share' AND type = 'string' AND value #>> '{}' ~ E'^(\\d+\\.?\\d*|\\.\\d+)%$' THEN
       RETURN CASE WHEN rtrim(value #>> '{}', '%')::numeric > 100 THEN 'at most "100%"' END;
     END IF;
     RETURN CASE WHEN NOT value @? 'strict $ ? (@.type() == "number") ? (@ >= -1 && @ == @.floor())'

@@ -25,11 +25,11 @@ DECLARE
   schemas text[];
   best record;
 BEGIN
-  IF name !~ '^\s*(("[^"]*")+|[^\s."][^\s.]*)\s*(\.\s*(("[^"]*")+|[^\s."][^\s.]*)\s*)*$' THEN
+  IF name !~ E'^\\s*(("[^"]*")+|[^\\s."][^\\s.]*)\\s*(\\.\\s*(("[^"]*")+|[^\\s."][^\\s.]*)\\s*)*$' THEN
     RAISE invalid_name USING MESSAGE = 'invalid name syntax';
   END IF;
   parts := ARRAY(SELECT coalesce(replace(substring(part[1], '^"(.*)"$'), '""', '"'), lower(part[1]))
-                 FROM regexp_matches(name, '((?:"[^"]*")+|[^\s."][^\s.]*)', 'g') AS part);
+                 FROM regexp_matches(name, E'((?:"[^"]*")+|[^\\s."][^\\s.]*)', 'g') AS part);
   IF cardinality(parts) = 1 THEN
     schemas := ARRAY(SELECT schema FROM unnest(@schema@.upsert__schemas_on(request.path)) AS schema
                      WHERE NOT starts_with(schema, 'pg_temp_'));

@@ -51,7 +51,7 @@ BEGIN
       FROM (SELECT *, row_number() OVER (ORDER BY attnum) AS n FROM pg_attribute
             WHERE attrelid = container.typrelid AND attnum > 0 AND NOT attisdropped) AS a,
         coalesce(ARRAY(SELECT nullif(btrim(field[1], '"'), '') FROM regexp_matches(
-          value #>> '{}', '[(,]((?:"(?:[^"\\]|\\.)*"|[^,)"])*)', 'g') AS field)) AS fields;
+          value #>> '{}', E'[(,]((?:"(?:[^"\\\\]|\\\\.)*"|[^,)"])*)', 'g') AS field)) AS fields;
   END IF;
 END $$;
 
@@ -68,7 +68,7 @@ BEGIN
   IF spelt IS NULL THEN
     RETURN value;
   ELSIF shape IN ('array', 'composite') AND form = 'string' THEN
-    IF spelt ~ '\d{5}' THEN
+    IF spelt ~ E'\\d{5}' THEN
       PERFORM @schema@.upsert__vetted(p.part, p.type, upsert__vetted.name, true)
       FROM @schema@.upsert__parts(value, base) AS p;
     END IF;
@@ -79,8 +79,8 @@ BEGIN
     RETURN (SELECT coalesce(jsonb_object_agg(
                      p.name, @schema@.upsert__vetted(p.part, p.type, upsert__vetted.name)), '{}')
             FROM @schema@.upsert__parts(value, base) AS p WHERE p.part IS NOT NULL);
-  ELSIF shape = 'integer' AND NOT in_literal AND spelt ~ '^\s*[-+]?\d+\.\d*\s*$' THEN
-    IF spelt !~ '\.0*\s*$' OR form = 'string' AND spelt ~ '^\s*[-+]?\d{1,3}\.\d{3}\s*$' THEN
+  ELSIF shape = 'integer' AND NOT in_literal AND spelt ~ E'^\\s*[-+]?\\d+\\.\\d*\\s*$' THEN
+    IF spelt !~ E'\\.0*\\s*$' OR form = 'string' AND spelt ~ E'^\\s*[-+]?\\d{1,3}\\.\\d{3}\\s*$' THEN
       RAISE invalid_text_representation USING
         MESSAGE = format('column "%s" cannot take a fraction, or a point that may separate '
                          'thousands, as an integer', name),
@@ -94,10 +94,10 @@ BEGIN
         OR shape = 'date' AND form = 'object' THEN
     RAISE invalid_text_representation USING
       MESSAGE = format('column "%s" cannot take a JSON %s as %s', name, form, base::regtype),
-      HINT = 'Send a string in the text form of that type, such as "\\x0102" for bytes.';
+      HINT = E'Send a string in the text form of that type, such as "\\\\x0102" for bytes.';
   ELSIF shape IN ('date', 'dates', 'time')
-        AND (CASE WHEN form = 'number' THEN shape = 'time' OR spelt !~ '^-?\d{8}$'
-                  ELSE spelt ~ '(^|[^.\d])\d{9}|^\s*[-+]?(\d{7}|\d{5,}\.\d*)\s*$'
+        AND (CASE WHEN form = 'number' THEN shape = 'time' OR spelt !~ E'^-?\\d{8}$'
+                  ELSE spelt ~ E'(^|[^.\\d])\\d{9}|^\\s*[-+]?(\\d{7}|\\d{5,}\\.\\d*)\\s*$'
                     OR shape = 'dates' AND form = 'array'
                        AND value @? 'strict $[*] ? (@ < 10000000 || @ != @.floor())' END) THEN
     RAISE datetime_field_overflow USING
@@ -150,10 +150,10 @@ BEGIN
       WHEN '"char"'::regtype THEN spelt::"char"::text = spelt
       WHEN 'float4'::regtype THEN spelt::float4::text::numeric = spelt::numeric
       WHEN 'float8'::regtype THEN spelt::float8::text::numeric = spelt::numeric
-      WHEN 'money'::regtype THEN value #>> '{}' !~ '^\s*[-+]?\d+\.?\d*\s*$'
+      WHEN 'money'::regtype THEN value #>> '{}' !~ E'^\\s*[-+]?\\d+\\.?\\d*\\s*$'
                                  OR spelt::money::numeric = (value #>> '{}')::numeric
       WHEN 'date'::regtype THEN spelt::date = spelt::timestamp
-      ELSE shape NOT IN ('date', 'time') OR spelt !~ '\.\d{6}0*[1-9][^.]*$' END;
+      ELSE shape NOT IN ('date', 'time') OR spelt !~ E'\\.\\d{6}0*[1-9][^.]*$' END;
     IF is_exact AND modifier >= 0 THEN
       EXECUTE format('SELECT record_eq(ROW(v::%s), ROW($1::%1$s))
                       FROM jsonb_to_record(jsonb_build_object(''v'', $1)) AS r (v %s)',

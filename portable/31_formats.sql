@@ -35,7 +35,7 @@ DECLARE
 BEGIN
   IF spelt IS NULL THEN
     RETURN NULL;
-  ELSIF (CASE WHEN is_time THEN spelt !~ '^\s*[-+]?\d+(\.\d*)?\s*$'
+  ELSIF (CASE WHEN is_time THEN spelt !~ E'^\\s*[-+]?\\d+(\\.\\d*)?\\s*$'
               ELSE jsonb_typeof(value) <> 'string' END) THEN
     RAISE USING ERRCODE = CASE WHEN is_time THEN '22007' ELSE '22P02' END,
       MESSAGE = format('column "%s" cannot take this JSON %s in format "%s"',
@@ -45,7 +45,7 @@ BEGIN
   ELSIF chosen = 'json_text' THEN
     RETURN spelt;
   ELSIF NOT is_time THEN
-    RETURN '\x' || encode(decode(spelt, chosen), 'hex');
+    RETURN E'\\x' || encode(decode(spelt, chosen), 'hex');
   END IF;
 
   micros := round(spelt::numeric * CASE chosen WHEN 'unix_seconds' THEN 1000000

@@ -69,7 +69,7 @@ DECLARE
 BEGIN
   IF jsonb_typeof(option) = 'string' THEN
     value := @schema@.upsert__field(request, input, option #>> '{}');
-    RETURN coalesce(@schema@.upsert__marker_text(value) !~* '^\s*(|f|fa|fal|fals|false|no?|off?|0)\s*$',
+    RETURN coalesce(@schema@.upsert__marker_text(value) !~* E'^\\s*(|f|fa|fal|fals|false|no?|off?|0)\\s*$',
                     false);
   END IF;
   FOR field, marks IN SELECT * FROM jsonb_each(option) LOOP

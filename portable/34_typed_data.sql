@@ -47,7 +47,7 @@ BEGIN
   text_sql := @schema@.upsert__exact_text_sql('%1$s');
   IF source_shape = 'json' AND col.category = 'S' AND is_in_key THEN
     -- A list or an object stays JSON, and is refused as that.
-    text_sql := 'CASE WHEN NOT pg_catalog.textregexeq(%1$s::pg_catalog.text, ''^\s*[{[]'') THEN %1$s::pg_catalog.text END';
+    text_sql := 'CASE WHEN NOT pg_catalog.textregexeq(%1$s::pg_catalog.text, ''^[[:space:]]*[{[]'') THEN %1$s::pg_catalog.text END';
   ELSIF col.category = 'S' AND source_element <> 'record'::regtype THEN
     text_sql := '%1$s::pg_catalog.text';
   ELSIF source = col.base OR shape = 'json' AND (source_shape = 'json' OR NOT @schema@.upsert__is_assignable(source, col.base)) THEN

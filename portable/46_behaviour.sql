@@ -68,7 +68,7 @@ BEGIN
       WHERE tree LIKE '%{SUBLINK%' OR EXISTS (
         SELECT FROM @schema@.upsert__functions_in(tree)
           JOIN pg_proc AS p ON p.oid = id JOIN pg_language AS l ON l.oid = prolang
-        WHERE provolatile <> 'i' AND (lanname NOT IN ('c', 'internal') AND p.oid >= 16384 OR proname LIKE '%\_to\_xml%')));
+        WHERE provolatile <> 'i' AND (lanname NOT IN ('c', 'internal') AND p.oid >= 16384 OR proname LIKE E'%\\_to\\_xml%')));
   RETURN result;
 END $$;
 

@@ -20,7 +20,7 @@ EXCEPTION WHEN OTHERS THEN
   GET STACKED DIAGNOSTICS context = PG_EXCEPTION_CONTEXT, path = PG_DATATYPE_NAME, detail = PG_EXCEPTION_DETAIL,
     hint = PG_EXCEPTION_HINT, schema = SCHEMA_NAME, relation = TABLE_NAME, attribute = COLUMN_NAME, rule = CONSTRAINT_NAME;
   -- An error for one element comes from upsert__throw_for, which names it in the context.
-  context := substring(context, '/\* input row (\d+)');
+  context := substring(context, E'/\\* input row (\\d+)');
   IF NOT (@schema@.upsert__is_row_fault(SQLSTATE) OR context IS NOT NULL AND SQLSTATE IN ('42701', '42703')) THEN
     RAISE;
   END IF;

@@ -17,11 +17,11 @@ BEGIN
   ELSIF NOT has_schema_privilege(home::regnamespace, 'CREATE') THEN
     RAISE insufficient_privilege USING MESSAGE = 'permission denied for schema ' || home,
       HINT = 'Put a schema in which you may create objects first on the search_path.';
-  ELSIF home ~ '[''$%\\]' THEN
+  ELSIF home ~ E'[''$%\\\\]' THEN
     -- The name goes into string literals and templates.
     RAISE invalid_schema_name USING
       MESSAGE = format('cannot install article_upsert in schema %s', home),
-      HINT = 'Choose a schema whose name has none of the characters '' $ % \.';
+      HINT = E'Choose a schema whose name has none of the characters '' $ % \\.';
   END IF;
 
   EXECUTE replace(script, '@' || 'schema@', home);

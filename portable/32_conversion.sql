@@ -43,6 +43,9 @@ BEGIN
     RETURN @schema@.upsert__populate_sql(
       col, CASE WHEN col.base = ANY ('{text[],varchar[],uuid[],bool[],numeric[]}'::regtype[])
                 THEN value ELSE vetted END);
+  ELSIF col.base = 'interval'::regtype AND col.typmod >= 0 THEN
+    -- The modifier says how to read the text: 5 is five hours in an "interval hour".
+    RETURN @schema@.upsert__populate_sql(col, vetted);
   END IF;
   RETURN @schema@.upsert__fit_sql(col, format(
     CASE shape

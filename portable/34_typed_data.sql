@@ -53,7 +53,10 @@ BEGIN
   ELSIF source = col.base OR shape = 'json' AND (source_shape = 'json' OR NOT @schema@.upsert__is_assignable(source, col.base)) THEN
     carried_sql := '%s::' || replace(col.base_sql, '%', '%%');
   ELSIF source_element <> 'record'::regtype AND @schema@.upsert__is_assignable(source, col.base) THEN
-    carried_sql := '%s' || replace(format('::%s::%s', @schema@.upsert__type_sql(source), col.base_sql), '%', '%%');
+    -- A cast to an array of a domain would cut an element that is too long. Reading its text refuses it.
+    carried_sql := '%s' || replace(format('::%s%s::%s', @schema@.upsert__type_sql(source),
+      CASE WHEN shape = 'array' AND element = ANY ('{varchar,bpchar,bit,varbit}'::regtype[])
+           THEN format('::%s[]::pg_catalog.text', @schema@.upsert__type_sql(element)) END, col.base_sql), '%', '%%');
   ELSIF element = 'bytea'::regtype
         AND (SELECT typcategory <> 'S' FROM pg_type WHERE oid = CASE shape WHEN 'array' THEN source_element ELSE source END) THEN
     -- bytea accepts almost any text, and would store the characters of a number.

@@ -56,6 +56,12 @@ CREATE FUNCTION @schema@.upsert__exact_text(value anyelement) RETURNS text LANGU
 SET extra_float_digits = 3 SET DateStyle = ISO
 AS 'SELECT CASE WHEN value IS DISTINCT FROM NULL THEN pg_catalog.concat(value) END';
 
+CREATE FUNCTION @schema@.upsert__exact_json(value anyelement) RETURNS jsonb LANGUAGE plpgsql STABLE
+SET extra_float_digits = 3 AS $$
+BEGIN
+  RETURN pg_catalog.to_jsonb(value);
+END $$;
+
 CREATE FUNCTION @schema@.upsert__exact_text_sql(value text) RETURNS text STABLE
 RETURN format(CASE WHEN current_setting('extra_float_digits')::int > 0
                         AND starts_with(current_setting('DateStyle'), 'ISO')

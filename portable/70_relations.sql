@@ -174,7 +174,7 @@ BEGIN
   PERFORM @schema@.upsert__require_same_equality(request.relation, key.referenced[n], child, key.columns[n])
   FROM generate_subscripts(key.columns, 1) AS n;
   RETURN to_jsonb(key) || jsonb_build_object(
-    'field', field, 'as', entry->'as',
+    'field', field, 'as', entry->'as', 'position', entry->'position',
     'may_not_fit', @schema@.upsert__types_differ(child, key.columns, request.relation, key.referenced),
     'request', resolved, 'root', @schema@.upsert__root(child),
     -- These are the tables that the list, or one below it, refers to in other ways.

@@ -44,11 +44,17 @@ END $$;
 CREATE FUNCTION @schema@.upsert__answers(blank anyarray, request @schema@.upsert__request, questions jsonb[], referenced jsonb)
 RETURNS jsonb LANGUAGE plpgsql AS $$
 BEGIN
+  -- Calls that insert in the order of the key wait for each other, and do not deadlock. Of the
+  -- spellings that it takes for equal, the first makes the row.
+  IF request.inserts AND cardinality(questions) > 1 AND cardinality(request.keys) = 1 THEN
+    questions := @schema@.upsert__picked(questions, ARRAY(
+      SELECT ord FROM @schema@.upsert__find(blank, request, @schema@.upsert__sampled(questions), false) ORDER BY ranks, ord));
+  END IF;
   RETURN (SELECT jsonb_object_agg(question::text, answer) FROM (
     SELECT unnest(questions) AS question, unnest(ARRAY(
       SELECT (SELECT jsonb_agg(stored->name) FROM jsonb_array_elements_text(referenced) AS name WHERE stored IS NOT NULL)
       FROM @schema@.upsert__in_order(blank, request, @schema@.upsert__behaviour_in_batch(request, cardinality(questions)),
-                                     questions, NULL), to_jsonb(new) AS stored)) AS answer) AS a);
+                                     questions, NULL), @schema@.upsert__exact_json(new) AS stored)) AS answer) AS a);
 END $$;
 
 -- Says whether an input's field has the value that the found row has, however it is written.
@@ -154,9 +160,9 @@ BEGIN
                            THEN @schema@.upsert__question(request, link, fields[n], inputs[n]) END;
     END LOOP;
     EXECUTE format('SELECT @schema@.upsert__answers(%s, $1, $2, $3)', @schema@.upsert__blank_sql(inner_request.relation))
-    -- Calls that insert in the same order wait for each other, and do not deadlock.
     INTO answers USING inner_request, ARRAY(
-      SELECT question::jsonb FROM unnest(questions::text[]) AS question WHERE question <> 'null' GROUP BY question ORDER BY 1),
+      SELECT question::jsonb FROM unnest(questions::text[]) WITH ORDINALITY AS q (question, place)
+      WHERE question <> 'null' GROUP BY question ORDER BY min(place)),
       link->'referenced';
     FOR n IN 1..cardinality(fields) LOOP
       CONTINUE WHEN questions[n] IS NULL;

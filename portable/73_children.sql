@@ -104,7 +104,7 @@ BEGIN
   LOOP
     list := CASE mode WHEN 'delete' THEN '[]' ELSE @schema@.upsert__list_of(request, input, link->>'field') END;
     CONTINUE WHEN list IS NULL;
-    inner_request := @schema@.upsert__scoped_to(link, to_jsonb(parent), mode);
+    inner_request := @schema@.upsert__scoped_to(link, @schema@.upsert__exact_json(parent), mode);
     IF inner_request.relation IS NULL THEN
       is_null := EXISTS (SELECT FROM jsonb_array_elements_text(link->'referenced') AS name WHERE to_jsonb(parent)->name = 'null');
       CONTINUE WHEN mode = 'delete' OR list = '[]' AND NOT is_null;
@@ -116,7 +116,7 @@ BEGIN
     END IF;
     PERFORM @schema@.upsert__check_size(jsonb_array_length(list), 'children of one parent');
     elements := ARRAY(
-      SELECT CASE WHEN jsonb_typeof(named) = 'object' AND inner_request.field_map ? ''
+      SELECT CASE WHEN jsonb_typeof(named) = 'object' AND link->>'position' IS NOT NULL
                   THEN jsonb_set(named, '{""}', to_jsonb(n)) ELSE named END
       FROM jsonb_array_elements(list) WITH ORDINALITY AS e (element, n),
         coalesce(CASE WHEN jsonb_typeof(element) <> 'object' AND link->>'as' IS NOT NULL

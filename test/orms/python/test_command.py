@@ -122,6 +122,13 @@ class TableFileTest(CommandCase):
         self.assert_refused(PLAIN + b"Total,4,\n", "line 6 seems to be a total")
         self.command(0, PLAIN + b"Total,4,\n", "--trust-layout")
 
+    def test_a_total_with_no_blank_cell_or_above_other_rows(self):
+        self.assert_refused("crm_id,price\nC1,1.5\nTOTAL,1.5\n", "line 3 seems to be a total")
+        self.assert_refused(PLAIN.replace(b"C3,Cat", b"Subtotal,2"), "line 4 seems to be a total")
+        self.assert_refused(PLAIN + b",Total:,\nSaved in May,,\n", "line 6 seems to be a total")
+        self.command(0, "name,crm_id,born\nTotal,C1,\nAnn,C2,\n")
+        self.assertEqual(self.contacts("name"), [("Total",), ("Ann",)])
+
     def test_other_encodings_and_workbooks(self):
         for encoding, line in (("cp1252", 4), ("utf-16", 1), ("utf-16-le", 1)):
             file = saved([HEADER, *ROWS], encoding)
@@ -162,6 +169,16 @@ class TableFileTest(CommandCase):
         self.assert_refused("crm_id,born\nC1,03/13/90\n", "does not fit", "--date-format=%d/%m/%y")
         self.assert_refused(FILE, "lacks the day", "--date-format=%m/%Y")
 
+    def test_a_date_format_that_would_drop_pm_or_the_zone(self):
+        for cell, form, advice in (("03:00 PM", "%H:%M %p", "%I and %p"),
+                                   ("12:30", "%I:%M", "%I and %p"),
+                                   ("15:00 UTC", "%H:%M %Z", "%Z")):
+            self.assert_refused(f"crm_id,seen\nC1,4/3/2026 {cell}\n", advice,
+                                f"--date-format=%d/%m/%Y {form}")
+        self.command(0, "crm_id,seen\nC1,4/3/2026 03:00 PM +0100\n",
+                     "--date-format=%d/%m/%Y %I:%M %p %z")
+        self.assertEqual(self.contacts("seen"), [(datetime(2026, 3, 4, 14, tzinfo=timezone.utc),)])
+
     def test_dates_that_can_mean_one_thing(self):
         spellings = ["1990-03-04", "1990/3/4", "1990.03.04", "19900304", "4 March 1990",
                      "04-Mar-1990", "Mar 4, 1990", "1990-03-04 00:00:00", "04/03/90"]
@@ -183,6 +200,13 @@ class TableFileTest(CommandCase):
             self.assertEqual(self.contacts("price::text"), [("1200",), ("12.5",), ("1234.5",)])
         self.command(0, "crm_id;price\nC1;1.200\nC2;12.5\n")
         self.assertEqual(self.contacts("price::text")[0], ("1.200",))
+
+    def test_a_lookup_that_is_named_like_its_column_is_read_as_the_parents(self):
+        options = {"lookup": {"Customer": {"by": {"Mail": "Customer"}, "missing": "insert"}}}
+        self.command(0, "number;customer\nN1;ann@example.test\nN2;1.200\n", "--decimal=,",
+                     "--options", json.dumps(options), table="app.orders", keys=["number"])
+        self.assertEqual(self.stored('SELECT "Mail" FROM app.customers ORDER BY 1'),
+                         [("1.200",), ("ann@example.test",)])
 
 
 class JsonFileTest(CommandCase):
@@ -206,6 +230,9 @@ class JsonFileTest(CommandCase):
             self.command(0, json.dumps([{"crm_id": id, "email": "", "name": ""} for id in ids]),
                          keys=keys)
         self.assertEqual(self.contacts("email, name"), [(None, "")] * 4)
+
+    def test_a_word_for_null_is_refused_and_not_ignored(self):
+        self.assert_refused('{"crm_id": "C1", "email": "N/A"}', "--null is for", "--null=N/A")
 
     def test_rows_that_cross_the_blocks_in_which_it_is_read(self):
         rows = [{"crm_id": f"{n:04}", "name": "é" * (n % 97), "prefs": [True, -1.5e3, None]}

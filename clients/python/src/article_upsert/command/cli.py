@@ -68,6 +68,11 @@ def read_date_formats(formats: tuple[str, ...]) -> tuple[str, ...]:
     for form in formats:
         if datetime.strptime(sample.strftime(form), form).date() != sample.date():
             raise ValueError(f"{form} lacks the day, the month or the year. An example: %d/%m/%Y")
+        if ("%I" in form) != ("%p" in form):
+            raise ValueError(f"{form} would misread the hour. Use %I and %p together, or %H alone.")
+        if "%Z" in form:
+            raise ValueError("%Z would drop the time zone. Use %z for an offset, or write the "
+                             "zone's name in the format and set PGTZ to it.")
     return formats
 
 

@@ -16,6 +16,8 @@ from .target import Target
 DELIMITERS = ",;\t|"
 LINE_END = re.compile(r"\r\n|\r|\n")
 TOTAL = re.compile(r"(?:grand ?|sub ?)?totals?:?|sum:?", re.IGNORECASE)
+# In COPY's text, a row whose first filled cell is that word.
+TOTAL_ROW = re.compile(rf"\n\t*+(?:{TOTAL.pattern})(?=\t)".encode(), re.IGNORECASE)
 HEADER_SEARCH = 30  # lines
 VIEW = "article_upsert_input"
 
@@ -152,15 +154,24 @@ class Delimited(Source):
                 read = reader.read(columns[place], lines)
                 columns.append([""] * len(lines) if read is columns[place] else read)
             chunk = self.copy_text(columns, lines)
+            self._check_totals(chunk, columns, lines)
             yield chunk
             count = max(1, min(count * 2, BLOCK * len(lines) // len(chunk)))
         self._check_end(last_row)
 
+    def _check_totals(self, chunk: bytes, columns: list[Sequence[str]],
+                      lines: Sequence[int]) -> None:
+        """Anywhere in the file, the word with no other words beside it is taken for a total."""
+        for found in () if self.layout.trust_layout else TOTAL_ROW.finditer(b"\n" + chunk):
+            place = chunk.count(b"\n", 0, found.start())
+            row = [cells[place] for cells in columns[:len(self.fields)]]
+            if len(row) > 1 and sum(any(map(str.isalpha, cell)) for cell in row) == 1:
+                raise total_at(lines[place])
+
     def _check_end(self, last_row: list[str]) -> None:
         if ("" in last_row and TOTAL.fullmatch(next(filter(None, last_row), ""))
                 and not self.layout.trust_layout):
-            raise Refusal(f"line {self.lines[-1]} seems to be a total, and not a row. Remove it, "
-                          "or pass --trust-layout.")
+            raise total_at(self.lines[-1])
         for numbers in self.numbers:
             if numbers.doubt:
                 raise numbers.doubt
@@ -210,6 +221,11 @@ def trimmed(rows: list[list[str]]) -> list[Sequence[str]]:
 
 def height(row: list[str]) -> int:
     return 1 + len(LINE_END.findall(",".join(row)))
+
+
+def total_at(line: int) -> Refusal:
+    return Refusal(f"line {line} seems to be a total, and not a row. Remove it, or pass "
+                   "--trust-layout.")
 
 
 def wrong_width(line: int, cells: int, other: str, expected: int) -> Refusal:

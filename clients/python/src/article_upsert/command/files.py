@@ -43,6 +43,8 @@ def choose_reader(text: TextIO, name: str, target: Target, layout: Layout,
     suffix = PurePath(name).suffix.lower()
     if suffix in (".json", ".jsonl", ".ndjson") or (
             begins_as_json and suffix not in (".csv", ".tsv") and not layout.delimiter):
+        if spelling.nulls:
+            raise Refusal("--null is for CSV and TSV. In JSON, write null.")
         return JsonRows(Scanner(text.read, "".join(start)), target)
     first_lines = io.StringIO("".join(start) + text.readline(), newline="").readlines()
     blocks = chain([first_lines], iter(lambda: text.readlines(BLOCK), []))

@@ -47,7 +47,9 @@ class Target:
         for column, lookup in members(options.get("lookup")).items():
             parent = referenced_types(connection, table, column)
             for parent_column, name in members(members(lookup).get("by")).items():
-                fields.setdefault(str(name), parent.get(parent_column))
+                # A field that is named like the column to look up holds the parent's value.
+                if name == column or str(name) not in fields:
+                    fields[str(name)] = parent.get(parent_column)
         marker = options.get("delete_when")
         fields.update(dict.fromkeys([
             *members(options.get("children")),

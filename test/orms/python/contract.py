@@ -279,6 +279,13 @@ class OrmContract(Contract):
                     columns={"title": "ignore"}, skip_nulls=True)
         self.assertEqual(self.stored("SELECT title, color FROM app.notes"), [("Untitled", "red")])
 
+    def test_an_ignored_field_still_marks_a_delete(self):
+        for columns in ({"color": "ignore"}, {"*": "ignore"}):
+            self.upsert(self.Note, {"slug": "a"}, keys="slug")
+            self.upsert(self.Note, {"slug": "a", "color": "gone"}, keys="slug", columns=columns,
+                        delete_when={"color": "gone"})
+            self.assertEqual(self.stored("TABLE app.notes"), [])
+
     def test_a_constant_default_is_no_key(self):
         self.observer.execute("CREATE UNIQUE INDEX ON app.notes (color)")
         self.upsert(self.Note, {"slug": "a", "color": "red"}, keys="slug")

@@ -8,6 +8,8 @@ from ._model import Default, Field, Model
 from ._values import NULL, JsonText
 from .options import Keys, Names, Row
 
+TAKING_OPTIONS = ("version", "scope", "within", "lookup", "position", "via", "delete_when")
+
 
 @dataclass(frozen=True)
 class Member:
@@ -49,8 +51,11 @@ class Request:
                         for name in dict.fromkeys([*first, *options])}
         self._paths = [name for name in self._members if "." in name]
         self._key_columns = self._find_key_columns()
+        # The columns that an option reads or fills, which so get no default.
+        self._taken = {column for option in TAKING_OPTIONS
+                       for column in listed(self.options.get(option) or ())}
         self._dropped = {field.column for field in model.fields
-                         if field.default and self._rule(field) == "ignore"}
+                         if field.default and self._rule(field) == "ignore"} - self._taken
 
     def _key(self, key: Names) -> list[str]:
         names = [name.strip() for name in key.split(",")] if isinstance(key, str) else key
@@ -193,11 +198,8 @@ class Request:
 
     def finish(self) -> None:
         """Adds the values that the ORM would have supplied, with the rules that they need."""
-        taken: set[str] = set()
-        for option in ("version", "scope", "within", "lookup", "position", "via", "delete_when"):
-            taken.update(listed(self.options.get(option) or ()))
         for field in self.model.fields:
-            if field.column in taken or self._rule(field) == "revision":
+            if field.column in self._taken or self._rule(field) == "revision":
                 continue
             if field.on_update and self._rule(field) in (None, "touch"):
                 self._touch(field, field.on_update)

@@ -120,9 +120,13 @@ class TableModel extends Model<DrizzleField> {
   ) {
     const { schema, name } = getTableConfig(table);
     const columns = Object.entries(getTableColumns(table));
+    const unique = uniqueNames(table);
     super(
       quoteName(schema, name),
-      columns.map(([field, column]) => describe(field, column, db)),
+      columns.map(([field, column]) => ({
+        ...describe(field, column, db),
+        isUnique: column.primary || column.isUnique || unique.includes(column.name),
+      })),
     );
   }
 
@@ -139,6 +143,17 @@ class TableModel extends Model<DrizzleField> {
       .find(({ columns }) => columns.some((part) => part.name === column));
     return reference && new TableModel(reference.foreignTable, this.db);
   }
+}
+
+/** The columns of the unique keys that the table declares apart from its fields. */
+function uniqueNames(table: PgTable): unknown[] {
+  const { primaryKeys, uniqueConstraints, indexes } = getTableConfig(table);
+  const namesIn = (part: unknown): unknown[] =>
+    is(part, SQL) ? part.queryChunks.flatMap(namesIn) : [(part as { name?: string })?.name];
+  const uniqueIndexes = indexes.map(({ config }) => config).filter(({ unique }) => unique);
+  return [...primaryKeys, ...uniqueConstraints, ...uniqueIndexes].flatMap(({ columns }) =>
+    columns.flatMap(namesIn),
+  );
 }
 
 function describe(name: string, column: PgColumn, db: Internals): DrizzleField {

@@ -104,11 +104,19 @@ const KINDS: [Kind, number[]][] = [
 ];
 
 async function describe(client: Client, table: unknown): Promise<Field[]> {
-  const { fields } = await query(client, `SELECT * FROM ${quoteTable(table)} LIMIT 0`);
+  // The names come as a value, since postgres.js may transform those of a result's columns.
+  const { rows, fields } = await query(
+    client,
+    `SELECT json_agg(attname ORDER BY attnum)::text, (NULL::${quoteTable(table)}).*
+     FROM pg_attribute WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped`,
+    [quoteTable(table)],
+  );
+  const names: string[] = JSON.parse((rows as [[string]])[0][0]);
   // In a column without a zone, node-postgres writes the local time, and the others UTC.
   const writesLocalTime = !("unsafe" in client || "exec" in client);
-  return fields.map(({ name, dataTypeID }) => {
-    let kind = KINDS.find(([, oids]) => oids.includes(dataTypeID))?.[0] ?? "other";
+  return names.map((name, place) => {
+    const type = fields[place + 1]?.dataTypeID;
+    let kind = KINDS.find(([, oids]) => oids.some((oid) => oid === type))?.[0] ?? "other";
     if (kind === "timestamp" && writesLocalTime) kind = "local timestamp";
     return { name, column: name, encode: (value) => encode(value, kind) };
   });

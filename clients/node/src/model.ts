@@ -12,6 +12,8 @@ export interface Field {
   /** On the server, where a lost default would then go unnoticed. */
   defaultsToNull?: boolean;
   isPrimary?: boolean;
+  /** Alone or with others. */
+  isUnique?: boolean;
 }
 
 export abstract class Model<F extends Field = Field> {

@@ -8,6 +8,8 @@ export interface Declaration {
   /** The rest of its line, with a number in place of each string. */
   attributes: string;
   dbName: string;
+  /** Alone or with others. */
+  isUnique: boolean;
 }
 
 export interface Block {
@@ -35,6 +37,9 @@ export function readSchema(text: string): Map<string, Block> {
   const BLOCK = /^\s*(model|view|enum)\s+(\S+?)\s*\{([^}]*)\}/gm;
   const MEMBER = /^[ \t]*([^\s@]+)[ \t]*([^\s@?[]*)(\[\]|\?)?(.*)/gm;
   for (const [, kind = "", blockName = "", body = ""] of bare.matchAll(BLOCK)) {
+    const inKeys = [...body.matchAll(/@@(?:id|unique)\([^[]*\[([^\]]*)/g)].flatMap(
+      ([, list = ""]) => list.replace(/\([^)]*\)/g, "").split(/[\s,]+/),
+    );
     const members = [...body.matchAll(MEMBER)].map(
       ([, name = "", type = "", modifier, attributes = ""]) => ({
         name,
@@ -43,6 +48,7 @@ export function readSchema(text: string): Map<string, Block> {
         isOptional: modifier === "?",
         attributes,
         dbName: argument("@map", attributes) ?? name,
+        isUnique: /@(id|unique)\b/.test(attributes) || inKeys.includes(name),
       }),
     );
     const dbName = argument("@@map", body) ?? blockName;

@@ -188,6 +188,7 @@ function describe(declared: Declaration, schema: Schema): PrismaField {
     onUpdate: /@updatedAt\b/.test(attributes) ? () => send(new Date()) : undefined,
     defaultsToNull: declared.isOptional && type !== "DateTime",
     isPrimary: /@id\b/.test(attributes),
+    isUnique: declared.isUnique,
     select,
     decode: (value) =>
       isList ? ((value ?? []) as unknown[]).map(fromDatabase) : fromDatabase(value),

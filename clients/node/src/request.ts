@@ -26,6 +26,8 @@ function mapEntries<T>(
   object: Readonly<Record<string, T | undefined>>,
   change: (name: string, value: T) => [string, unknown],
 ): AnyRow {
+  // A number, a Map or a promise has no entries, and an empty scope is the whole table.
+  if (!isPlainObject(object)) throw new TypeError("an option with names must be a plain object");
   return Object.fromEntries(
     Object.entries(object).flatMap(([name, value]) =>
       value === undefined ? [] : [change(name, value)],
@@ -48,6 +50,8 @@ export class Request {
   readonly #rows: EncodedRow[] = [];
   readonly #keyColumns: Set<string>;
   readonly #paths: string[];
+  /** The columns that an option reads or fills, which so get no default. */
+  readonly #taken: unknown[];
   readonly #dropped: Set<string | undefined>;
 
   constructor(
@@ -61,10 +65,23 @@ export class Request {
       if (value !== undefined) this.options[name] = value && this.#option(name, value);
     }
     this.keys = listed(keys as Key<AnyRow>[]).map((key) => this.#key(key));
-    this.#keyColumns = new Set(this.keys.flatMap((key) => key.split(",")));
+    this.#keyColumns = this.#findKeyColumns();
     this.#paths = [...this.#members.keys()].filter((name) => name.includes("."));
-    const dropped = model.fields.filter((one) => one.makeDefault && this.#rule(one) === "ignore");
+    this.#taken = ["version", "scope", "within", "lookup", "position", "via", "delete_when"]
+      .map((option) => this.options[option])
+      .flatMap((names) => (isPlainObject(names) ? Object.keys(names) : listed(names)));
+    const dropped = model.fields.filter(
+      (one) => one.makeDefault && this.#rule(one) === "ignore" && !this.#taken.includes(one.column),
+    );
     this.#dropped = new Set(dropped.map((field) => field.column));
+  }
+
+  #findKeyColumns(): Set<string> {
+    const { fields } = this.model;
+    const named = this.keys.flatMap((key) => key.split(","));
+    if (named.every((name) => fields.some(({ column }) => column === name))) return new Set(named);
+    // "*" or the name of an index could stand for any of the unique fields.
+    return new Set([...named, ...fields.filter((one) => one.isUnique).map((one) => one.column)]);
   }
 
   #key(key: Key<AnyRow>): string {
@@ -206,12 +223,9 @@ export class Request {
 
   /** Adds the values that the ORM would have supplied, with the rules that they need. */
   finish(): void {
-    const taken = ["version", "scope", "within", "lookup", "position", "via", "delete_when"]
-      .map((option) => this.options[option])
-      .flatMap((names) => (isPlainObject(names) ? Object.keys(names) : listed(names)));
     for (const field of this.model.fields) {
       const rule = this.#rule(field);
-      if (taken.includes(field.column) || rule === "revision") continue;
+      if (this.#taken.includes(field.column) || rule === "revision") continue;
       const lacking = () => this.#rows.filter(({ given }) => !given.has(field.column));
       if (field.onUpdate && (rule ?? "touch") === "touch") {
         this.#setRule(field, "touch");

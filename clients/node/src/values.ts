@@ -36,8 +36,15 @@ export function stringify(value: unknown): string {
     return `{${members.join(",")}}`;
   }
   if (value instanceof Date) return JSON.stringify(value.toISOString());
-  if (hasMethod(value, "toJSON") && !ArrayBuffer.isView(value)) return stringify(value.toJSON());
+  if (hasMethod(value, "toJSON") && !ArrayBuffer.isView(value)) return stringify(ownJson(value));
   throw cannotSend(value);
+}
+
+/** The date libraries give null for an invalid date, which would clear the column. */
+function ownJson(value: { toJSON(): unknown }): unknown {
+  const json = value.toJSON();
+  if (json === null || json === undefined) throw new RangeError(`${value} has no value as JSON`);
+  return json;
 }
 
 export function cannotSend(value: unknown): TypeError {
@@ -80,7 +87,7 @@ function toJson(value: unknown, kind: Kind): unknown {
     return value.toPostgres();
   } else if (hasMethod(value, "toJSON")) {
     // The objects of date libraries give their moment in UTC, as a Date does.
-    const text = value.toJSON();
+    const text = ownJson(value);
     const isMoment = typeof text === "string" && /^\d{4}-.*T.*Z$/.test(text);
     return isMoment && kind !== "other" ? dateText(new Date(text), kind) : text;
   }

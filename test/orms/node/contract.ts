@@ -36,6 +36,23 @@ export function contract({ upsert, sync, stored, tables, ...subject }: Subject):
   const { users } = tables;
   beforeEach(() => stored(`${SCHEMA}; ${subject.setUp ?? ""}; SELECT 1`));
 
+  test("a scope that is no plain object is not taken for an empty one", async () => {
+    await upsert(users, { email: "ann", name: "Ann" }, { keys });
+    for (const scope of [7, new Map([["name", "Bob"]]), Promise.resolve({ name: "Bob" })]) {
+      await assert.rejects(sync(users, [{ email: "bob" }], { keys, scope }), /plain object/);
+    }
+    assert.deepEqual(await stored("SELECT email FROM app.users"), [["ann"]]);
+  });
+
+  test("an invalid date of a date library does not clear its column", async () => {
+    class Invalid {
+      toJSON = () => null;
+    }
+    for (const row of [{ born: new Invalid() }, { prefs: { due: new Invalid() } }]) {
+      await assert.rejects(upsert(users, { email: "ann", ...row }, { keys }));
+    }
+  });
+
   test("either key finds the row", async () => {
     const [first] = await upsert(users, { email: "ann", credits: 7n }, { keys });
     assert.deepEqual(
@@ -345,8 +362,19 @@ export function ormContract({ upsert, sync, stored, tables }: Subject, notes: un
     assert.ok(Math.abs(changed.new.updated - Date.now()) < 300_000);
   });
 
+  test("a key is not ignored with the other fields, however it is named", async () => {
+    const [{ new: note }] = await upsert(notes, { title: "Old" }, { keys: "id" });
+    const columns = { "*": "ignore", title: "replace" };
+    for (const keys of ["id", "*", [{ index: "notes_pkey" }]]) {
+      await upsert(notes, { id: note.id, title: "New" }, { keys, columns });
+      assert.deepEqual(await stored("SELECT id, title FROM app.notes"), [[note.id, "New"]]);
+    }
+  });
+
   test("a sync makes up no key unless it is told to", async () => {
-    await assert.rejects(sync(notes, [{ title: "New" }], { keys: "id" }));
+    for (const keys of ["id", "*", [{ index: "notes_pkey" }]]) {
+      await assert.rejects(sync(notes, [{ title: "New" }], { keys }));
+    }
     const results = await sync(notes, [{ title: "New" }], { keys: "id", keyless: "insert" });
     assert.deepEqual(actions(results), ["inserted"]);
   });

@@ -77,6 +77,14 @@ describe("postgres.js", () => {
   const sql = postgres();
   after(() => sql.end());
   suite(sql, stored, (body) => sql.begin(body), "2026-01-01 00:00:00");
+
+  test("a date keeps its day when the driver renames columns", async (context) => {
+    const camel = postgres({ transform: postgres.camel });
+    context.after(() => camel.end());
+    await stored("ALTER TABLE app.users DROP name; ALTER TABLE app.users RENAME born TO born_on");
+    await upsert(camel, "app.users", { email: "a", born_on: new Date(1990, 0, 1) }, { keys });
+    assert.deepEqual(await stored("SELECT born_on::text FROM app.users"), [["1990-01-01"]]);
+  });
 });
 
 const lite = await pglite();

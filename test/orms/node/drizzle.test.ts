@@ -3,7 +3,7 @@ import { after, describe, test } from "node:test";
 import { syncTable, upsert } from "article-upsert/drizzle";
 import { sql } from "drizzle-orm";
 import { drizzle as onNodePostgres } from "drizzle-orm/node-postgres";
-import { pgSchema, text, withReplicas } from "drizzle-orm/pg-core";
+import { pgSchema, primaryKey, text, unique, uniqueIndex, withReplicas } from "drizzle-orm/pg-core";
 import { drizzle as onPglite } from "drizzle-orm/pglite";
 import { drizzle as onPostgresJs } from "drizzle-orm/postgres-js";
 import pg from "pg";
@@ -46,6 +46,13 @@ function suite(db: Loose, stored: Subject["stored"], loadsMany = false) {
     }
   });
 
+  test("an ignored field still marks a delete", async () => {
+    await upsert(db, notes, { slug: "a", title: "A" }, { keys: "slug" });
+    const options = { columns: { "*": "ignore" }, delete_when: { color: "gone" } } as const;
+    await upsert(db, notes, { slug: "a", color: "gone" }, { keys: "slug", ...options });
+    assert.deepEqual(await stored("TABLE app.notes"), []);
+  });
+
   test("a default that only some rows need is never lost in silence", async () => {
     const rows = [
       { slug: "a", title: "A", color: "blue" },
@@ -63,6 +70,19 @@ describe("on node-postgres", () => {
   const pool = new pg.Pool();
   after(() => pool.end());
   suite(onNodePostgres(pool), stored, !IS_PORTABLE);
+
+  test("a key may be declared apart from its field", async () => {
+    await stored("CREATE TABLE app.parts (a text UNIQUE, b text UNIQUE, c text UNIQUE)");
+    const made = () => text().$defaultFn(() => "made");
+    const parts = pgSchema("app").table("parts", { a: made(), b: made(), c: made() }, (part) => [
+      primaryKey({ columns: [part.a] }),
+      unique().on(part.b),
+      uniqueIndex().on(sql`lower(${part.c})`),
+    ]);
+    const row = { a: "1", b: "2", c: "3" };
+    await upsert(onNodePostgres(pool), parts, row, { keys: "*", columns: { "*": "ignore" } });
+    assert.deepEqual(await stored("TABLE app.parts"), [["1", "2", "3"]]);
+  });
 
   test("casing applies, and the call goes to the primary", async () => {
     await stored("CREATE TABLE app.cased (first_name text UNIQUE)");

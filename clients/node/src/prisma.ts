@@ -205,9 +205,14 @@ function kindOf({ type, attributes }: Declaration): Kind {
 
 /** Prisma keeps UTC in a column without a zone, where the server would just drop an offset. */
 function inUtc(text: string): string {
-  const [, seconds, fraction = "", offset] =
+  const [, seconds = "", fraction = "", offset] =
     /^(.*\d:\d\d)(\.\d+)?\s*([+-]\d\d(?::?\d\d)?)$/.exec(text) ?? [];
   if (!offset) return text;
+  // Date would make March 2 of February 30, and guess at 03/04/90.
+  const day = seconds.slice(0, 10);
+  if (!new Date(day).toJSON()?.startsWith(day)) {
+    throw new RangeError(`${text} is out of range, or does not begin with YYYY-MM-DD`);
+  }
   const moment = new Date(seconds + (offset.length === 3 ? `${offset}:00` : offset));
   return `${moment.toISOString().slice(0, -5)}${fraction}`;
 }

@@ -216,7 +216,13 @@ export class Request {
         if (error instanceof Error) error.message = `${path}: ${error.message}`;
         throw error;
       }
-      if (column && !(value === null && this.given.skip_nulls)) given.add(column);
+      if (value === null && this.given.skip_nulls) continue;
+      if (column) given.add(column);
+      // A null step makes every field below it null.
+      for (const known of value === null ? this.#paths : []) {
+        const below = this.#member(known).column;
+        if (below && !this.#dropped.has(below) && known.startsWith(`${path}.`)) given.add(below);
+      }
     }
     return encoded;
   }

@@ -46,6 +46,13 @@ function suite(db: Loose, stored: Subject["stored"], loadsMany = false) {
     }
   });
 
+  test("a null step of a path clears a field that has a default", async () => {
+    await upsert(db, notes, { slug: "a", title: "A" }, { keys: "slug" });
+    const rows = ["a", "b"].map((slug) => ({ slug, title: "A", look: null }));
+    await subject.upsert(notes, rows, { keys: "slug", rename: { "look.paint.name": "color" } });
+    assert.deepEqual(await stored("SELECT color FROM app.notes"), [[null], [null]]);
+  });
+
   test("an ignored field still marks a delete", async () => {
     await upsert(db, notes, { slug: "a", title: "A" }, { keys: "slug" });
     const options = { columns: { "*": "ignore" }, delete_when: { color: "gone" } } as const;

@@ -57,6 +57,11 @@ test("a result is what a query gives", async () => {
   ]);
 });
 
+test("a day that its month lacks does not become one of the next", async () => {
+  const row = { email: "a", wall: "2026-02-30T09:00:00+09:00" };
+  await assert.rejects(upsert(prisma, prisma.member, row, { keys }), /out of range/);
+});
+
 test("a table named User, with every default that the client makes", async () => {
   await stored(`CREATE TABLE app."User" (
     id text PRIMARY KEY, login text UNIQUE, motto text DEFAULT 'stored', password text, second text,

@@ -279,6 +279,12 @@ class OrmContract(Contract):
                     columns={"title": "ignore"}, skip_nulls=True)
         self.assertEqual(self.stored("SELECT title, color FROM app.notes"), [("Untitled", "red")])
 
+    def test_a_null_step_of_a_path_clears_a_field_that_has_a_default(self):
+        self.upsert(self.Note, {"slug": "a"}, keys="slug")
+        self.upsert(self.Note, [{"slug": slug, "look": None} for slug in "ab"], keys="slug",
+                    rename={"look.paint.name": "color"})
+        self.assertEqual(self.stored("SELECT color FROM app.notes"), [(None,), (None,)])
+
     def test_an_ignored_field_still_marks_a_delete(self):
         for columns in ({"color": "ignore"}, {"*": "ignore"}):
             self.upsert(self.Note, {"slug": "a"}, keys="slug")

@@ -231,6 +231,12 @@ class JsonFileTest(CommandCase):
                          keys=keys)
         self.assertEqual(self.contacts("email, name"), [(None, "")] * 4)
 
+    def test_a_blank_finds_no_parent(self):
+        options = {"lookup": {"Customer": {"by": {"Mail": "buyer"}, "missing": "insert"}}}
+        self.command(0, '{"number": "N1", "buyer": ""}', "--options", json.dumps(options),
+                     table="app.orders", keys=["number"])
+        self.assertEqual(self.stored('SELECT "Customer" FROM app.orders'), [(None,)])
+
     def test_a_word_for_null_is_refused_and_not_ignored(self):
         self.assert_refused('{"crm_id": "C1", "email": "N/A"}', "--null is for", "--null=N/A")
 

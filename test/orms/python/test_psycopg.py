@@ -55,6 +55,11 @@ class PsycopgTest(Contract, DatabaseCase):
         self.assertEqual(self.stored("SELECT wall, born, plan, prefs FROM app.users"),
                          [(datetime(2026, 1, 2, 5), date(2026, 1, 2), "free", ["own"])])
 
+    def test_a_tuple_is_not_stored_as_the_text_of_a_record(self):
+        for prefs in ((1, 2), [(1, 2)]):
+            with self.subTest(prefs), self.assertRaisesRegex(TypeError, "give a list"):
+                self.upsert(self.User, {"email": "a", "prefs": prefs}, keys=KEYS)
+
     def test_a_name_stays_a_name(self):
         self.observer.execute('CREATE TABLE app."User.%s""; --" ("a%s""\\" int UNIQUE)')
         [result] = self.upsert('app."User.%s""; --"', {'a%s"\\': 1}, keys='a%s"\\',

@@ -192,8 +192,15 @@ class Request:
             except Exception as error:
                 error.add_note(f"The value is for {path!r}. Nothing was written.")
                 raise
-            if member.column and not (value is None and self.options.get("skip_nulls")):
+            if value is None and self.options.get("skip_nulls"):
+                continue
+            if member.column:
                 given.add(member.column)
+            # A null step makes every field below it null.
+            for known in self._paths if value is None else ():
+                column = self._members[known].column
+                if column and column not in self._dropped and known.startswith(path + "."):
+                    given.add(column)
         return encoded
 
     def finish(self) -> None:

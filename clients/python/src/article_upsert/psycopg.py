@@ -73,6 +73,9 @@ class _Table(Model):
             return document(value.obj, value.dumps)
         if isinstance(value, list):
             return encode([self.encode_other(element) for element in value])
+        # psycopg writes it as a record, which a JSON column would take for a string.
+        if type(value) is tuple:
+            raise TypeError("a tuple cannot be sent: give a list, or a dict for a composite")
         # A subclass of int or str, such as an enum, may have a dumper of its own.
         if isinstance(value, int | str) and type(value) not in (int, str, bool):
             value = self._text_of(value)

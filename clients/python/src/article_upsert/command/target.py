@@ -44,9 +44,11 @@ class Target:
         fields: dict[str, str | None] = {
             name: None if name in members(options.get("formats")) else type_name
             for name, type_name in self.columns.items()}
+        parent_keys: set[str] = set()
         for column, lookup in members(options.get("lookup")).items():
             parent = referenced_types(connection, table, column)
             for parent_column, name in members(members(lookup).get("by")).items():
+                parent_keys.add(str(name))
                 # A field that is named like the column to look up holds the parent's value.
                 if name == column or str(name) not in fields:
                     fields[str(name)] = parent.get(parent_column)
@@ -71,7 +73,7 @@ class Target:
         self.key_columns = list(dict.fromkeys(",".join(self.keys).split(",")))
         if not self.names.issuperset(self.key_columns):  # "*", or the name of an index
             self.key_columns = unique_columns(connection, table)
-        self.key_fields = {*self.key_columns, *(
+        self.key_fields = {*self.key_columns, *parent_keys, *(
             name for name, column in members(options.get("rename")).items()
             if column in self.key_columns)}
 

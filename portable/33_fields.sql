@@ -115,7 +115,9 @@ BEGIN
       MESSAGE = format('a row must be a JSON object, not a JSON %s', jsonb_typeof(input)),
       HINT = 'Send one object, or one flat array of objects, and encode it only once.';
   ELSIF request.options ? 'delete_when' THEN
-    deletes := @schema@.upsert__marks_delete(request, original);
+    -- A typed mark is compared by its text.
+    deletes := @schema@.upsert__marks_delete(request, CASE WHEN input = original THEN original ELSE original || (
+      SELECT coalesce(jsonb_object_agg(e.key, e.value), '{}') FROM jsonb_each(input) AS e WHERE map->e.key = 'null') END);
   END IF;
 
   FOR field, value IN

@@ -36,8 +36,12 @@ BEGIN
   -- As JSON, a number is checked for a fraction, and is not taken for a date.
   IF (shape = 'array') = (source_shape = 'array') AND element <> source_element
      AND source_element = ANY (numbers || '{float4,float8}'::regtype[])
-     AND @schema@.upsert__shape(element) IN ('integer', 'date', 'time') THEN
+     AND @schema@.upsert__shape(element) IN ('integer', 'date', 'time')
+     AND NOT ARRAY[element, source_element] <@ '{int2,int4,int8}'::regtype[]::oid[] THEN
     RETURN;
+  ELSIF source_shape IN ('array', 'composite') AND col.category <> 'S' AND NOT current_setting('array_nulls')::boolean THEN
+    PERFORM @schema@.upsert__refuse(format('a typed value for column "%s" while array_nulls is off', col.name),
+                                    'Reset that setting, or send JSON.');
   ELSIF source <> col.base AND @schema@.upsert__shape(element) = 'composite'
         AND (source_element = 'record'::regtype OR @schema@.upsert__shape(source_element) = 'composite') THEN
     PERFORM @schema@.upsert__refuse(format('a typed value of another row type for column "%s"', col.name),
@@ -65,6 +69,19 @@ BEGIN
   END IF;
 END $$;
 
+-- Notes how a column's values travel, which must be the same for all inputs.
+CREATE FUNCTION @schema@.upsert__with_carrier(col @schema@.upsert__column, source oid, carried_sql text)
+RETURNS @schema@.upsert__column LANGUAGE plpgsql AS $$
+BEGIN
+  IF col.typed_as IS NOT NULL AND col.carried_sql IS DISTINCT FROM carried_sql THEN
+    PERFORM @schema@.upsert__refuse(format('a typed value of varying type for column "%s"', col.name),
+                                    'Cast the records to one named type, and give the column one field or path.');
+  END IF;
+  col.typed_as := CASE WHEN col.typed_as <> source THEN 0 ELSE source END;
+  col.carried_sql := carried_sql;
+  RETURN col;
+END $$;
+
 -- Checks the fields of typed data, and notes in the request how their values travel. Returns an
 -- expression for the texts, which reads the fields as s.f1, s.f2 and so on. A wrong field in any
 -- layout but the first is left for its input's turn.
@@ -78,6 +95,7 @@ DECLARE
   col @schema@.upsert__column;
   carrier record;
   pairs text[];
+  reaching text[];
 BEGIN
   IF request.field_map IS NULL THEN
     request := @schema@.upsert__with_field_map(request);
@@ -87,6 +105,16 @@ BEGIN
       DETAIL = 'Fields go to columns by name, and ROW(...) calls them f1, f2 and so on.',
       HINT = 'Pass a row of a subquery: (SELECT q FROM (SELECT 1 AS id, ''x'' AS name) q).';
   END IF;
+  -- These paths can reach a value in this layout. It travels as JSON.
+  reaching := ARRAY(
+    SELECT path FROM unnest(request.paths) AS path,
+      @schema@.upsert__base(types[array_position(fields, split_part(path, '.', 1))]) AS type
+    WHERE path <> ALL (fields) AND (type = 'record'::regtype OR @schema@.upsert__shape(type) IN ('json', 'composite')));
+  FOREACH name IN ARRAY reaching LOOP
+    CONTINUE WHEN request.field_map->>name IS NULL;
+    position := array_position(request.names, request.field_map->>name);
+    request.columns[position] := @schema@.upsert__with_carrier(request.columns[position], 0, NULL);
+  END LOOP;
   FOR n IN 1..cardinality(fields) LOOP
     name := request.field_map->>fields[n];
     IF is_first AND NOT request.field_map ? fields[n] AND NOT request.drops_unknown THEN
@@ -102,20 +130,19 @@ BEGIN
        AND (SELECT typtype IN ('c', 'p') FROM pg_type WHERE typarray = @schema@.upsert__base(types[n])) THEN
       request.typed_lists := request.typed_lists || @schema@.upsert__renamed(request, fields[n]);
     END IF;
+    IF ARRAY[fields[n], @schema@.upsert__renamed(request, fields[n])] && @schema@.upsert__markers(request)
+       AND @schema@.upsert__base(types[n]) <> ALL ('{json,jsonb,numeric,text,varchar,bool,int2,int4,int8}'::regtype[])
+       AND NOT EXISTS (SELECT FROM unnest(reaching) AS path WHERE split_part(path, '.', 1) = fields[n]) THEN
+      pairs := pairs || quote_literal(fields[n]) || format('s.f%s::pg_catalog.text', n);
+    END IF;
     CONTINUE WHEN name IS NULL;
     given := given || name;
     CONTINUE WHEN request.options->'formats' ? name OR EXISTS (
-      SELECT FROM unnest(request.paths) AS path WHERE request.field_map->>path = name);
+      SELECT FROM unnest(reaching) AS path WHERE request.field_map->>path = name AND split_part(path, '.', 1) = fields[n]);
     position := array_position(request.names, name);
     col := request.columns[position];
     carrier := @schema@.upsert__carrier(types[n], col, name = ANY (request.key_sources));
-    IF col.typed_as IS NOT NULL AND col.carried_sql IS DISTINCT FROM carrier.carried_sql THEN
-      PERFORM @schema@.upsert__refuse(format('a typed value of varying type for column "%s"', name),
-                                      'Cast the records to one named type.');
-    END IF;
-    col.typed_as := CASE WHEN col.typed_as <> @schema@.upsert__base(types[n]) THEN 0 ELSE @schema@.upsert__base(types[n]) END;
-    col.carried_sql := carrier.carried_sql;
-    request.columns[position] := col;
+    request.columns[position] := @schema@.upsert__with_carrier(col, @schema@.upsert__base(types[n]), carrier.carried_sql);
     IF carrier.text_sql IS NOT NULL THEN
       pairs := pairs || quote_literal(fields[n]) || format(carrier.text_sql, 's.f' || n);
     END IF;

@@ -62,6 +62,9 @@ BEGIN
   layout := @schema@.upsert__with_layout(request, fields.names, fields.types, true);
   request := layout.request;
   request.has_one_layout := true;
+  IF request.relations IS NOT NULL THEN
+    PERFORM @schema@.upsert__check_related_types(request, fields.names, fields.types, box, NULL);
+  END IF;
 
   SELECT * INTO inputs, originals FROM @schema@.upsert__fetch(box, request.path, format(
     'SELECT pg_catalog.to_jsonb(s.whole) AS original, %s AS texts
@@ -123,6 +126,10 @@ BEGIN
   FOR layout IN SELECT * FROM @schema@.upsert__layouts(box, list_sql) WITH ORDINALITY LOOP
     carried := @schema@.upsert__with_layout(request, layout.names, layout.types, layout.ordinality = 1);
     request := carried.request;
+    IF request.relations IS NOT NULL THEN
+      PERFORM @schema@.upsert__check_related_types(
+        request, layout.names, layout.types, box, @schema@.upsert__layout_rows_sql(list_sql, layout.test_sql, layout.columns_sql));
+    END IF;
     IF carried.texts_sql IS NOT NULL THEN
       arms := concat(arms, format(' WHEN %s THEN (SELECT %s FROM pg_catalog.unnest(ARRAY[r]) AS s (%s))',
                                   layout.test_sql, carried.texts_sql, layout.columns_sql));

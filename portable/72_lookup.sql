@@ -130,6 +130,21 @@ BEGIN
   RETURN wanted;
 END $$;
 
+-- A field that is a column of the target too is looked up as that column reads it. Returns the inputs
+-- with that value, in the form that the other table's column takes.
+CREATE FUNCTION @schema@.upsert__as_read(blank anyarray, request @schema@.upsert__request, col @schema@.upsert__column,
+                                         referenced @schema@.upsert__column, fields jsonb[]) RETURNS jsonb[]
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  EXECUTE @schema@.upsert__on_path(request.path, format(
+    'SELECT ARRAY(SELECT CASE WHEN pg_catalog.jsonb_exists(e, %L) THEN pg_catalog.jsonb_concat(e, pg_catalog.jsonb_build_object('
+    '%1$L, @schema@.upsert__exact_json((%s)%s))) ELSE e END FROM pg_catalog.unnest($1) AS u (e))',
+    col.name, @schema@.upsert__field_sql(col, request.options->'formats'->>col.name, col.name = ANY (request.key_sources)),
+    CASE WHEN referenced.category = 'S' THEN '::pg_catalog.text' END))
+  INTO fields USING fields, blank;
+  RETURN fields;
+END $$;
+
 -- Adds the looked-up columns to the fields of each input, with one inner call for each link.
 CREATE FUNCTION @schema@.upsert__look_up(blank anyarray, request @schema@.upsert__request, fields jsonb[], inputs jsonb[],
                                          wanted text[]) RETURNS jsonb[] LANGUAGE plpgsql AS $$
@@ -144,20 +159,28 @@ DECLARE
   inner_request @schema@.upsert__request;
   questions jsonb[];
   answers jsonb;
+  shared record;
+  asked jsonb[];
 BEGIN
   -- The loops below pass the request many times, and copy it each time.
   request.relations := NULL;
   FOR link IN SELECT jsonb_array_elements(links) LOOP
     inner_request := @schema@.upsert__inner_request(link);
     inner_request.inserts := link->'inserts' = 'true' AND NOT request.is_dry_run;
-    inner_request.options := inner_request.options || jsonb_build_object('formats', (
-      SELECT coalesce(jsonb_object_agg(key, request.options->'formats'->(link->'shared'->>value)), '{}')
-      FROM jsonb_each_text(link->'by')));
+    asked := fields;
+    FOR shared IN
+      SELECT @schema@.upsert__named(request, link->'shared'->>value) AS col, @schema@.upsert__named(inner_request, key) AS referenced
+      FROM jsonb_each_text(link->'by') WHERE link->'shared' ? value
+    LOOP
+      CONTINUE WHEN ((shared.col).base, (shared.col).typmod) = ((shared.referenced).base, (shared.referenced).typmod)
+        AND (shared.col).carried_sql IS NULL AND request.options->'formats'->(shared.col).name IS NULL;
+      asked := @schema@.upsert__as_read(blank, request, shared.col, shared.referenced, asked);
+    END LOOP;
     link := jsonb_set(link, '{request}', jsonb_build_object('name', inner_request.name));
     questions := '{}';
     FOR n IN 1..cardinality(fields) LOOP
       questions[n] := CASE WHEN link->>'column' = ANY (CASE WHEN fields[n] ? '' THEN needed_by_delete ELSE needed END)
-                           THEN @schema@.upsert__question(request, link, fields[n], inputs[n]) END;
+                           THEN @schema@.upsert__question(request, link, asked[n], inputs[n]) END;
     END LOOP;
     EXECUTE format('SELECT @schema@.upsert__answers(%s, $1, $2, $3)', @schema@.upsert__blank_sql(inner_request.relation))
     INTO answers USING inner_request, ARRAY(

@@ -1,5 +1,7 @@
 """`children` and `lookup` against calls made one by one, under load, and with large inputs."""
 
+import json
+
 from stress import families, memory, order_loads, order_sizes
 from stress.settings import IS_USUAL_RUN, scaled
 from support import DatabaseTest
@@ -23,6 +25,25 @@ class FamilyTest(DatabaseTest):
         situations = families.check(self.connection, trees=scaled(50))
         if IS_USUAL_RUN:
             self.assertEqual(SITUATIONS - set(situations), set())
+
+
+class TemporalKeyTest(DatabaseTest):
+    def test_a_foreign_key_with_a_period_is_no_relation(self):
+        """Its rows need only overlap, so equal values would not find a parent's children."""
+        if self.connection.info.server_version < 180000:
+            self.skipTest("this server has no PERIOD")
+        self.connection.execute("""
+            CREATE EXTENSION btree_gist;
+            CREATE TABLE plans (name text UNIQUE, id int, during daterange,
+                                PRIMARY KEY (id, during WITHOUT OVERLAPS));
+            CREATE TABLE prices (code text UNIQUE, id int, during daterange,
+                                 FOREIGN KEY (id, PERIOD during) REFERENCES plans)""")
+        for table, key, options in [
+                ("plans", "name", {"children": {"list": {"table": "prices", "keys": "code"}}}),
+                ("prices", "code", {"lookup": {"id": {"by": {"name": "plan"}}}})]:
+            with self.subTest(table), self.assertSqlstate("42830"):
+                self.rows(f"SELECT upsert(NULL::{table}, '[]', %s, %s)",
+                          [[key], json.dumps(options)])
 
 
 class WholeOrderTest(DatabaseTest):

@@ -8,7 +8,7 @@ from collections import Counter
 
 import psycopg
 
-from models.family_calls import Call, Row, elements
+from models.family_calls import NOT_A_NUMBER, Call, Row, elements
 from models.family_tables import Node
 from support.client import json_literal, literal, must, send
 
@@ -60,10 +60,20 @@ class OneByOne:
             if uses[key] > 1 and "duplicates" not in self.call.options:
                 results.append(result(ord, "rejected", "23U03"))
             elif key in keys[ord:]:
-                results.append(result(ord, "skipped"))
+                results.append(self.superseded(ord, item, options))
             else:
                 results.append(self.family(ord, item, options))
         return results + deletes
+
+    def superseded(self, ord: int, item: Row, options: Row) -> Row:
+        """It is skipped, unless it cannot even be read."""
+        try:
+            self.flat_row(self.root, options, item, item)
+        except Refused as refusal:
+            return result(ord, "rejected", refusal.args[0])
+        if item.get("v") == NOT_A_NUMBER:
+            return result(ord, "rejected", "22P02")
+        return result(ord, "skipped")
 
     def live_keys(self) -> list[tuple]:
         return [tuple(row[column] for column in self.root.key_columns)

@@ -9,6 +9,14 @@ BEGIN
           WHERE current_setting('track_counts')::boolean);
 END $$;
 
+-- The same for the rows that it has inserted or updated.
+CREATE FUNCTION @schema@.upsert__written_count(request @schema@.upsert__request) RETURNS numeric
+LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN (SELECT sum(pg_stat_get_xact_tuples_inserted(member) + pg_stat_get_xact_tuples_updated(member))
+          FROM unnest(@schema@.upsert__tree(request.relation)) AS member WHERE current_setting('track_counts')::boolean);
+END $$;
+
 -- A row that we can see, although its writer has not committed, is our own.
 CREATE FUNCTION @schema@.upsert__is_ours(writer xid) RETURNS boolean
 RETURN (SELECT CASE WHEN distance < 1e8 THEN pg_xact_status((own + distance)::text::xid8) = 'in progress' ELSE false END
@@ -107,9 +115,12 @@ DECLARE
   relation text;
   attribute text;
   rule text;
+  written numeric;
 BEGIN
   -- The row that was in the way may have gone again before we looked, but hardly time after time.
   FOR attempt IN 1..8 LOOP
+    -- Only a write that has already collided needs this.
+    written := CASE WHEN attempt > 1 THEN @schema@.upsert__written_count(request) END;
     BEGIN
       error := NULL;
       IF request.relations ? 'children' THEN
@@ -149,9 +160,12 @@ BEGIN
     error := error || jsonb_build_object('obstacle', obstacle);
   ELSE
     -- No row has the input's value of this key, so a trigger has changed it. The row in the way is then
-    -- the input's own, and the sync has taken it for missing. But a policy may just as well hide a row.
+    -- the input's own, and the sync has taken it for missing. But a policy may just as well hide a row,
+    -- unless a trigger ran before the insert or wrote to the table after it.
     IF step.kind = 'insert' AND has_deletes AND NOT behaviour.is_quiet
-       AND (NOT request.has_row_security OR request.soft_delete IS NOT NULL AND @schema@.upsert__has_before_trigger(request))
+       AND (NOT request.has_row_security OR request.soft_delete IS NOT NULL
+            AND (@schema@.upsert__has_before_trigger(request)
+                 OR coalesce(@schema@.upsert__written_count(request) > written + 1, true)))
        AND (@schema@.upsert__violated(request.keys, error)).sources && step.written THEN
       PERFORM @schema@.upsert__throw_for(step.ord, @schema@.upsert__lost_row(
         request, false, @schema@.upsert__key_label(@schema@.upsert__violated(request.keys, error), fields)));

@@ -85,6 +85,17 @@ SELECT try(',Ann', '{"soft_delete": "gone", "max_rejects": 1}', '{email}');  -- 
 \set VERBOSITY default
 SELECT * FROM upsert_sync(NULL::t, '[{"email": "Ann"}]', '{email}');
 \set VERBOSITY sqlstate
+-- That holds under a policy too, while a collision with a row that it hides is just a reject.
+CALL store('100,ann 101,hidden');
+ALTER TABLE t ENABLE ROW LEVEL SECURITY;
+CREATE POLICY visible ON t USING (email <> 'hidden') WITH CHECK (true);
+GRANT USAGE ON SCHEMA sync_result TO pg_monitor;
+GRANT ALL ON t, t_id_seq TO pg_monitor;
+SET ROLE pg_monitor;
+SELECT try(',Ann', '{"soft_delete": "gone", "max_rejects": 1}', '{email}');  -- fails with 27000
+SELECT action, error->>'code' FROM upsert_sync(NULL::t, '[{"email": "hidden"}]', '{email}',
+  '{"soft_delete": "gone", "max_rejects": 1, "returning": []}');
+RESET ROLE;
 DROP TABLE t;
 
 -- Triggers delete an input's row, on any table and by any statement.

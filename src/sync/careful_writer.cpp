@@ -112,11 +112,14 @@ bool CarefulWriter::write_postponed() {
 
 CarefulWriter::Outcome CarefulWriter::write_unit(ScheduledWrites unit, bool may_postpone) {
     ErrorData* error = nullptr;
+    bool came_from_trigger = false;
     Obstacle obstacle = Obstacle::none_in_sight;
     OtherWrites before = sync_.watch.other_writes;
     int attempts = sync_.call.can_race ? limits::unexplained_in_key : 1;
     while (attempts-- > 0 && obstacle == Obstacle::none_in_sight) {
-        error = catch_error([&] { writer_.write_singly(unit); });
+        error = catch_error([&] {
+            watch_for_trigger_errors(came_from_trigger, [&] { writer_.write_singly(unit); });
+        });
         sync_.error_context.clear();
         if (error == nullptr)
             return Outcome::written;
@@ -139,7 +142,7 @@ CarefulWriter::Outcome CarefulWriter::write_unit(ScheduledWrites unit, bool may_
     }
     sync_.for_each_number(static_cast<int32>(unit.size()), "rejecting a cycle", [&](int32 i) {
         if (obstacle == Obstacle::none_in_sight)
-            refuse_rewritten_key(unit[i].change, *error);
+            refuse_rewritten_key(unit[i].change, *error, came_from_trigger);
         if (!unit[i].parks)
             plan_.reject(unit[i].change, error);
     });
@@ -183,10 +186,12 @@ CarefulWriter::Obstacle CarefulWriter::find_obstacle(int32 change) {
 
 // The input has collided in a key whose value no row has, so a trigger has changed that value. The
 // row in the way is then the input's own, and the sync has taken it for missing.
-void CarefulWriter::refuse_rewritten_key(int32 change, const ErrorData& error) {
+void CarefulWriter::refuse_rewritten_key(int32 change, const ErrorData& error,
+                                         bool came_from_trigger) {
     // A policy may just as well hide the row, which is then not deleted.
-    bool may_be_hidden = sync_.call.has_row_security &&
-                         !(sync_.table.rewrites_rows && sync_.request.soft_delete.is_used());
+    bool may_be_rewritten = sync_.table.rewrites_rows || came_from_trigger;
+    bool may_be_hidden =
+        sync_.call.has_row_security && !(may_be_rewritten && sync_.request.soft_delete.is_used());
     if (error.sqlerrcode != ERRCODE_UNIQUE_VIOLATION || fault_path(error) != nullptr ||
         may_be_hidden || !plan_.deletes_rows() || plan_.write_of(change) != Write::insert_row)
         return;

@@ -50,7 +50,7 @@ private:
     bool write_postponed();
     Outcome write_unit(ScheduledWrites unit, bool may_postpone);
     Obstacle find_obstacle(int32 change);
-    void refuse_rewritten_key(int32 change, const ErrorData& error);
+    void refuse_rewritten_key(int32 change, const ErrorData& error, bool came_from_trigger);
 
     SyncState& sync_;
     SyncPlan& plan_;

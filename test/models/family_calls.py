@@ -45,6 +45,11 @@ class Call:
         return (f"SELECT to_jsonb(r) FROM {self.tree.function}(NULL::t,\n  {data},\n"
                 f"  {keys}, {literal(self.options)}) AS r")
 
+    def may_suspect_a_trigger(self) -> bool:
+        """A collision with a hidden row looks just like one with a key that a trigger rewrote."""
+        return (self.tree.has_policy and "soft_delete" in str(self.options)
+                and "veto trigger" in self.tree.features())
+
     def planted_faults(self, item: Row) -> set[tuple[str, str | None]]:
         """The SQLSTATE and `error.path` of each thing that is wrong with an input by itself."""
         return set(self.faults(self.tree.root, self.options, item, None))

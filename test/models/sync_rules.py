@@ -43,7 +43,10 @@ def read(case: Case, ord: int, given: Row) -> Input:
     if "doc" in rules and values.get("doc", {}) is None:
         codes.add("22023")
     keys = {key: value for key in case.table.keys if (value := key.value(values))}
-    has_unreadable_key = any(given.get(key.column) == NOT_A_NUMBER for key in case.table.keys)
+    # An unknown field may be a key column that is misspelt.
+    has_unreadable_key = any(given.get(key.column) == NOT_A_NUMBER
+                             or "42703" in codes and key.column not in values
+                             for key in case.table.keys)
     is_new = (options.get("keyless") == "insert" and "a" not in values
               and not keys and not has_unreadable_key and "42703" not in codes)
     if not keys and not is_new:

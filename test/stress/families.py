@@ -103,6 +103,9 @@ def check_call(connection: psycopg.Connection, call: Call) -> set[str]:
     rejects = {each["ord"]: each for each in expected if each["error"]}
 
     reply = send(connection, f"ROLLBACK TO call; {call.statement()}")
+    if reply.code == "27000" and rejects and call.may_suspect_a_trigger():
+        must(connection, "ROLLBACK TO call; RESET ROLE")
+        return {"a hidden row or a rewritten key"}
     if rejects and "max_rejects" not in call.options:
         assert (reply.code or "").startswith(("22", "23", "P0")), f"expected {rejects}: {reply}"
         must(connection, "ROLLBACK TO call; RESET ROLE")

@@ -209,6 +209,7 @@ class OneByOne:
     def run(self, query: str) -> list:
         reply = send(self.connection, query)
         if reply.code:
-            assert reply.code.startswith(("22", "23", "P0")), f"{query}\n{reply.message}"
+            assert (reply.code.startswith(("22", "23", "P0")) or reply.code == "27000"
+                    and self.call.may_suspect_a_trigger()), f"{query}\n{reply.message}"
             raise Refused(reply.code)
         return [json.loads(value) for (value,) in reply.rows]

@@ -17,6 +17,7 @@ DECLARE
   others olds%TYPE;
   awaited record;
   unwritten int[] := '{}';
+  keyless int[] := '{}';
 BEGIN
   IF @schema@.upsert__has_fixed_snapshot() THEN
     PERFORM @schema@.upsert__check_unwritten_rows(olds, request, steps);
@@ -46,6 +47,7 @@ BEGIN
     -- Only now is the key known that the table has drawn for an input without one.
     IF action = 'inserted' AND new IS DISTINCT FROM NULL AND NOT fields[ord] ?| own_keys THEN
       others := array_append(others, new);
+      keyless := keyless || ord;
     END IF;
     allowed := allowed - (error IS NOT NULL)::int;
     RETURN NEXT;
@@ -55,14 +57,15 @@ BEGIN
   END IF;
 
   SELECT array_agg(planned) || others AS rows, coalesce(array_agg(n), '{}') AS ords,
-         array_agg(is_faulty) AS is_faulty INTO awaited
+         array_agg(origin) AS origins, array_agg(is_faulty) AS is_faulty INTO awaited
   FROM (SELECT (step).ord AS n, (step).action = 'rejected' AS is_faulty,
+               CASE WHEN (step).tid IS NOT NULL THEN min((step).ord) OVER (PARTITION BY (step).relation, (step).tid) END AS origin,
                CASE WHEN coalesce((step).kind, 'children') = 'children' OR (step).ord = ANY (unwritten) THEN before ELSE after END AS planned
         FROM (SELECT unnest(steps) AS step, unnest(olds) AS before, unnest(news) AS after) AS s) AS s
-  WHERE n <= cardinality(fields) AND planned IS DISTINCT FROM NULL;
+  WHERE n <= cardinality(fields) AND n <> ALL (keyless) AND planned IS DISTINCT FROM NULL;
   IF awaited.rows IS NOT NULL THEN
     error := @schema@.upsert__find_flaw(
-      request, behaviour, awaited.rows, awaited.ords,
+      request, behaviour, awaited.rows, awaited.ords, awaited.origins,
       ARRAY(SELECT CASE WHEN NOT is_faulty THEN field END
             FROM unnest(@schema@.upsert__picked(fields, awaited.ords), awaited.is_faulty) AS f (field, is_faulty)),
       has_deletes OR coalesce(@schema@.upsert__deleted_count(request) > deleted, true));

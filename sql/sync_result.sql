@@ -147,6 +147,14 @@ CREATE OR REPLACE TRIGGER run AFTER INSERT ON t EXECUTE FUNCTION run('UPDATE t S
 SELECT sync(',good ,better', '{"keyless": "insert", "max_deletes": -1}');  -- 1 inserted, 2 inserted, deleted 1
 DROP TABLE t;
 
+-- A new row that has a key of a deleted one does not stand for it.
+CREATE TABLE t (id serial PRIMARY KEY, a int UNIQUE, b int UNIQUE);
+CALL store('101,8,8 102,2,4');
+CREATE TRIGGER run AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION run('DELETE FROM t WHERE id = 101');
+SELECT sync(',6,1 ,8,2 ,2,8', '{"max_rejects": -1}', '{b,a}');  -- fails with 27000
+TABLE stored;  -- 101,8,8 102,2,4
+DROP TABLE t;
+
 -- A value that its rule refuses makes no key.
 CREATE TABLE t (id jsonb);
 CREATE UNIQUE INDEX ON t ((id->>'k'));

@@ -62,3 +62,12 @@ BEGIN
                    + mod(micros, 86400e6) * interval '1 microsecond', 'YYYY-MM-DD HH24:MI:SS.US"Z"');
 END $$;
 
+-- Writes a stored value as an input in this format would, for a lookup to put among the input's fields.
+CREATE FUNCTION @schema@.upsert__encoded(value jsonb, chosen text, base oid) RETURNS jsonb STABLE
+RETURN CASE
+  WHEN chosen = 'json_text' THEN to_jsonb(value::text)
+  WHEN chosen IN ('base64', 'hex') THEN to_jsonb(encode((value #>> '{}')::bytea, chosen))
+  ELSE to_jsonb(CASE base WHEN 'timestamptz'::regtype THEN extract(epoch FROM (value #>> '{}')::timestamptz)
+                          ELSE extract(epoch FROM (value #>> '{}')::timestamp) END
+                * CASE chosen WHEN 'unix_seconds' THEN 1 WHEN 'unix_millis' THEN 1000 ELSE 1000000 END) END;
+

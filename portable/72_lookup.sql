@@ -95,6 +95,9 @@ BEGIN
     given := coalesce(fields->name, request.scope->name);
     IF name = link->>'column' THEN
       result := answer->n;
+      IF request.options->'formats' ? name THEN
+        result := @schema@.upsert__encoded(result, request.options->'formats'->>name, (@schema@.upsert__named(request, name)).base);
+      END IF;
     ELSIF given <> answer->n THEN
       is_found := @schema@.upsert__is_same_value(blank, request, name, given, answer->n);
     ELSIF given IS NULL AND link->'is_unique_alone' = 'false' THEN

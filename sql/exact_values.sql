@@ -106,6 +106,19 @@ SELECT action FROM upsert(NULL::levels, '{"id": 0.30000000000000004, "readings":
 RESET extra_float_digits;
 TABLE readings;
 
+-- A format says how inputs give a column, and does not apply to what its lookup finds.
+CREATE TABLE builds (name text UNIQUE, hash bytea UNIQUE, began timestamptz UNIQUE, day date UNIQUE, label jsonb UNIQUE);
+INSERT INTO builds VALUES ('a', '\x01ff', '2020-02-03 04:05:06.789012+02', '1969-12-30', '"12"');
+CREATE TABLE deploys (id int PRIMARY KEY, hash bytea REFERENCES builds (hash), began timestamptz REFERENCES builds (began),
+                      day date REFERENCES builds (day), label jsonb REFERENCES builds (label));
+SELECT action
+FROM (VALUES (1, 'hex', 'unix_seconds'), (2, 'base64', 'unix_millis'), (3, 'hex', 'unix_micros')) AS f (id, bytes, times),
+     upsert(NULL::deploys, jsonb_build_object('id', id, 'build', 'a'), '{id}', jsonb_build_object(
+       'formats', jsonb_build_object('hash', bytes, 'began', times, 'day', times, 'label', 'json_text'),
+       'lookup', '{"hash": {"by": {"name": "build"}}, "began": {"by": {"name": "build"}},
+                   "day": {"by": {"name": "build"}}, "label": {"by": {"name": "build"}}}'::jsonb));
+SELECT count(*) FROM deploys NATURAL JOIN builds;  -- 3
+
 -- A connection may take backslashes in strings for escapes from its first call on. PostgreSQL 19 cannot.
 \connect
 SET search_path = exact_values, public;

@@ -177,6 +177,9 @@ SELECT try('[{"ID": 1, "code": "C"}, {"id": 2}]', '{"max_rejects": 1}', '{id,cod
 SELECT try('1.000,A', '{"max_rejects": 1}', '{id,code}');  -- 1 22P02, deleted 2 => 1,A
 SELECT try('1.000,C 1 2', '{"max_rejects": 1}', '{id,code}');  -- 1 22P02 => 1,A 2,B
 SELECT try('3,C,x 1', '{"max_rejects": 1}', '{id,code}');  -- 1 22P02, deleted 2 => 1,A
+SELECT sync('1.000,A 1,A', '{"max_rejects": 1, "duplicates": "last"}', '{id,code}');  -- fails with 22P02
+CALL store('1,A 2,B 3,C');
+SELECT sync('1.000,A 2,A', '{"max_rejects": 2, "duplicates": "last"}', '{id,code}');  -- 1 22P02, 2 23U01, deleted 3
 DROP TABLE t;
 
 -- Of duplicates, the last of the highest version counts.

@@ -120,8 +120,11 @@ class Model:
                     self.seen.add("no readable key")
                     self.errors |= input.codes
         deletes = sum(self.decide_missing(row).action == "deleted" for row in self.missing())
+        claimed = [input.match for input in self.inputs]
         for input in self.inputs:
-            if deletes and input.has_unreadable_key and not input.match:
+            # A superseded input claims nothing, but its keys may still find a row that is free.
+            has_row = input.match or any(row not in claimed for row in self.matches(input))
+            if deletes and input.has_unreadable_key and not has_row:
                 self.seen.add("an unreadable key, and no row")
                 self.errors |= input.codes
         total = len(self.deletable())

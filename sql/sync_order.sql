@@ -195,6 +195,15 @@ ALTER TABLE t DROP CONSTRAINT t_parent_fkey, ADD FOREIGN KEY (parent) REFERENCES
 SELECT try('1 3,1');  -- 2 updated, deleted 2 => 1,,A 3,1,C
 SELECT try('9');  -- 1 inserted, deleted 1, deleted 2, deleted 3 => 9
 
+-- Nor does an action reach the children of the row that takes over the id. Here all three changes would
+-- wait for each other, if the old parent waited for its successor.
+CALL store('1,,A 2,,B');
+SELECT try('1,,B 2,1,C', '{"conflicts": "first_key"}', '{code,id}');  -- 1 updated, 2 inserted, deleted 1 => 1,,B 2,1,C
+ALTER TABLE t DROP CONSTRAINT t_parent_fkey, ADD FOREIGN KEY (parent) REFERENCES t ON DELETE CASCADE;
+SELECT try('1,,B 2,1,C', '{"conflicts": "first_key"}', '{code,id}');  -- the same
+ALTER TABLE t DROP CONSTRAINT t_parent_fkey, ADD FOREIGN KEY (parent) REFERENCES t ON UPDATE RESTRICT;
+SELECT try('3,,A 1,,B 2,1,C', keys => '{code,id}');  -- 1 updated, 2 updated, 3 inserted => 1,,B 2,1,C 3,,A
+
 -- ON UPDATE CASCADE does not override the parent that the feed gives.
 ALTER TABLE t DROP CONSTRAINT t_parent_fkey, ADD FOREIGN KEY (parent) REFERENCES t ON UPDATE CASCADE;
 CALL store('1,,A 2,1,B');
@@ -203,7 +212,8 @@ SELECT try('5,,A 2,,B', keys => '{code,id}');  -- 1 updated => 2,5,B 5,,A
 SELECT try('5,,A 2,1,B', keys => '{code,id}');  -- fails with 23503
 SELECT try('5,,A 2,1,B 1,,C', keys => '{code,id}');  -- fails with 23503
 CALL store('1,,A 2,,B 7,1,C 8,2,D');
-SELECT try('2,,A 3,,B 7,2,C 8,3,D', keys => '{code,id}');  -- fails with 23503
+SELECT try('2,,A 3,,B 7,2,C 8,3,D', keys => '{code,id}');  -- all updated => 2,,A 3,,B 7,2,C 8,3,D
+SELECT try('2,,A 3,,B 7,,C 8,,D', keys => '{code,id}');  -- 1 updated, 2 updated => the same
 
 -- A column that a foreign key refers to cannot be parked: its children would follow.
 CREATE TABLE child (code text REFERENCES t (code) ON UPDATE CASCADE);

@@ -12,13 +12,6 @@ std::span<int> columns_of(const AttrNumber* numbers, int count) {
     return columns;
 }
 
-Form_pg_constraint read_constraint(Oid constraint) {
-    HeapTuple entry = SearchSysCacheCopy1(CONSTROID, ObjectIdGetDatum(constraint));
-    if (!HeapTupleIsValid(entry))
-        elog(ERROR, "cache lookup failed for constraint %u", constraint);
-    return reinterpret_cast<Form_pg_constraint>(GETSTRUCT(entry));
-}
-
 bool is_for_partition(const ForeignKeyCacheInfo& key) {
     if (!get_rel_relispartition(key.confrelid))
         return false;
@@ -80,6 +73,13 @@ const char* referring_tables(Oid target) {
 }
 
 } // namespace
+
+Form_pg_constraint read_constraint(Oid constraint) {
+    HeapTuple entry = SearchSysCacheCopy1(CONSTROID, ObjectIdGetDatum(constraint));
+    if (!HeapTupleIsValid(entry))
+        elog(ERROR, "cache lookup failed for constraint %u", constraint);
+    return reinterpret_cast<Form_pg_constraint>(GETSTRUCT(entry));
+}
 
 Vector<ForeignKey> foreign_keys_of(Oid table) {
     // This is a copy, as an invalidation frees the relcache's list.

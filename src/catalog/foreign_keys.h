@@ -16,6 +16,9 @@ struct ForeignKey {
     bool has(int column) const { return std::ranges::find(columns, column) != columns.end(); }
 };
 
+// Returns a copy of the catalog's entry.
+Form_pg_constraint read_constraint(Oid constraint);
+
 // The table must be locked. Foreign keys that are alike count as one. Those with a PERIOD are left
 // out, as they do not refer to one row by equal values.
 Vector<ForeignKey> foreign_keys_of(Oid table);

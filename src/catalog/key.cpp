@@ -1,5 +1,6 @@
 #include "catalog/key.h"
 
+#include "catalog/foreign_keys.h"
 #include "catalog/names.h"
 
 namespace article_upsert {
@@ -192,7 +193,10 @@ std::optional<SelfReference> describe_self_reference(const Table& table,
                                       part.operand_type, part.collation));
     }
 
-    SelfReference reference;
+    Form_pg_constraint constraint = read_constraint(foreign_key.conoid);
+    SelfReference reference = {};
+    reference.has_delete_action = constraint->confdeltype != FKCONSTR_ACTION_NOACTION;
+    reference.has_update_action = constraint->confupdtype != FKCONSTR_ACTION_NOACTION;
     set_parts(table, reference.referenced, referenced);
     set_parts(table, reference.referring, referring);
     return reference;

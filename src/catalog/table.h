@@ -86,6 +86,9 @@ struct TemporalKey {
 struct SelfReference {
     Key referenced;
     Key referring;
+    // Only with NO ACTION can another row take a parent's place, and with it the children.
+    bool has_delete_action;
+    bool has_update_action;
 };
 
 // What the engine may count on. A table on this server can do all of it; see citus.h.

@@ -11,7 +11,7 @@ DependencyFinder::DependencyFinder(SyncState& sync) : sync_(sync) {
         constraints_.push_back({&sync.key(number), nullptr, KeySort(sync.key(number), count)});
     for (const SelfReference& reference : sync.table.self_references)
         constraints_.push_back(
-            {&reference.referenced, &reference.referring, KeySort(reference.referenced, count)});
+            {&reference.referenced, &reference, KeySort(reference.referenced, count)});
 }
 
 void DependencyFinder::note(int32 change, const InputRow& input, const Decision& decision) {
@@ -46,15 +46,19 @@ void DependencyFinder::note(int32 change, const InputRow& input, const Decision&
             return decision.write != Write::update_row || decision.written.overlaps(key.reach);
         };
 
+        const SelfReference* reference = constraint.reference;
         if (changes(*constraint.unique)) {
-            note_before(*constraint.unique, gives_up);
+            bool fires_action = reference != nullptr && (decision.write == Write::delete_row
+                                                             ? reference->has_delete_action
+                                                             : reference->has_update_action);
+            note_before(*constraint.unique, fires_action ? withdraws : gives_up);
             note_after(*constraint.unique, takes);
         }
         // Even a child that keeps its parent goes first, as the parent's change may cascade to it.
-        if (constraint.referring != nullptr)
-            note_before(*constraint.referring, referred_before);
-        if (constraint.referring != nullptr && changes(*constraint.referring))
-            note_after(*constraint.referring, refers_after);
+        if (reference != nullptr)
+            note_before(reference->referring, referred_before);
+        if (reference != nullptr && changes(reference->referring))
+            note_after(reference->referring, refers_after);
     }
     complete_ = noted_.size();
 }
@@ -67,7 +71,7 @@ void DependencyFinder::flush() {
 void DependencyFinder::finish(Schedule& schedule, HandOverHandler on_hand_over) {
     for (ValueUses& constraint : constraints_)
         constraint.sort.for_each_group([&](Row /*unused*/, std::span<const int32> tags) {
-            if (constraint.referring == nullptr)
+            if (constraint.reference == nullptr)
                 add_for_unique_value(schedule, tags, *constraint.unique, on_hand_over);
             else
                 add_for_referenced_value(schedule, tags);
@@ -106,8 +110,11 @@ void DependencyFinder::add_for_referenced_value(Schedule& schedule, std::span<co
             schedule.add_dependency(*change, *needed, Dependency::at_statement_end);
     };
 
-    // Children that do not change pass from the one to the other.
+    // Children that do not change pass from the one to the other, if both are written together.
+    // An action would not let them, and would also hit the children that the new parent gets.
     add(old_parent, new_parent);
+    if (!old_parent)
+        old_parent = change_that(withdraws, tags);
     for (int32 tag : tags) {
         int32 change = tag / use_count;
         if (tag % use_count == refers_after && new_parent)

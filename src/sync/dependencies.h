@@ -28,16 +28,17 @@ private:
     // What a change does with a value.
     enum Use : int32 {
         gives_up,
+        withdraws, // gives up a referenced value, which fires the foreign key's action
         takes,
         referred_before,
         refers_after,
     };
-    static constexpr int32 use_count = 4;
+    static constexpr int32 use_count = 5;
 
     // A unique index or a foreign key, with the values that changes use in it.
     struct ValueUses {
         const Key* unique;
-        const Key* referring; // NULL for a unique index
+        const SelfReference* reference; // NULL for a unique index
         KeySort sort;
     };
 

@@ -66,6 +66,7 @@ class Writes:
             self.check_alone(write)
         self.check_cycles()
         units = self.units()
+        self.check_actions(units)
         while failures := (list(self.collisions()) or list(self.shared_failures(units))
                            or list(self.broken_references())):
             for write, code in failures:
@@ -111,6 +112,9 @@ class Writes:
                    for write in cyclic):
                 raise Unspecified("swaps that share a row")
 
+    def action(self, write: Write) -> str:
+        return self.table.reference.on_update if write.new else self.table.reference.on_delete
+
     def awaited_relatives(self, write: Write) -> list[Write]:
         """A child waits for a new parent, and an old parent for its successor and its children."""
         table, parents = self.table, self.table.indexes[0]
@@ -125,9 +129,9 @@ class Writes:
             return None if parent == parent_before(child) else parent
 
         lost = write.gives_up(parents)
-        wanted = {new_parent(write), lost} - {None}
+        wanted = {new_parent(write), lost if self.action(write) == "NO ACTION" else None} - {None}
         successors = [other for other in self.all if other.takes(parents) in wanted]
-        is_replaced = any(other.takes(parents) == lost for other in successors)
+        is_replaced = any(other.takes(parents) == lost for other in self.all)
         return successors + [other for other in self.all if lost and (
             parent_before(other) == lost or new_parent(other) == lost and not is_replaced)]
 
@@ -138,6 +142,14 @@ class Writes:
         reach = {write: reachable(write, awaited.get) for write in self.all}
         return {frozenset(other for other in reach[write] if write in reach[other])
                 for write in self.all if write in reach[write]}
+
+    def check_actions(self, units: set[frozenset[Write]]) -> None:
+        """An action fires when its whole unit is written, and meets the successor's children."""
+        for unit in units if self.table.reference else ():
+            wanted = {self.table.parent_of(write.new) for write in unit if write.new} - {None}
+            if any(self.action(write) != "NO ACTION"
+                   and write.gives_up(self.table.indexes[0]) in wanted for write in unit):
+                raise Unspecified("an action within a cycle")
 
     def shared_failures(self, units: set[frozenset[Write]]) -> Iterator[tuple[Write, str]]:
         for unit in units:
@@ -158,9 +170,14 @@ class Writes:
         table, rows = self.table, self.rows_afterwards()
         parents = table.indexes[0]
         missing = {table.parent_of(row) for row in rows} - {None, *map(parents.value, rows)}
+        before = {row["id"]: table.parent_of(row) for row in self.stored}
+        still_wanted = {table.parent_of(row) for row in rows
+                        if table.parent_of(row) == before.get(row["id"])} - {None}
         for write in self.successful():
-            if write.gives_up(parents) in missing:
-                if table.reference.on_delete == "CASCADE" and not write.new:
+            lost = write.gives_up(parents)
+            # Only NO ACTION lets another row take the parent's place.
+            if lost in missing or lost in still_wanted and self.action(write) != "NO ACTION":
+                if self.action(write) == "CASCADE":
                     raise Unspecified("cascade")
                 yield write, "23503"
             elif write.new and table.parent_of(write.new) in missing:

@@ -123,6 +123,11 @@ class Generator:
         if self.through_upsert:
             table = with_rule_columns(random, table)
             call = random_upsert_call(random, table)
+            # With a whole key in the scope all inputs mean one row, and PostgreSQL takes quadratic
+            # time over its versions.
+            if self.size > 1000 and any(call.options.get("scope", {}).keys() >= set(index.columns)
+                                        for index in table.indexes):
+                del call.options["scope"]
         else:
             call = random_call(random, table)
             call.options.setdefault("return_columns", ["*"])
@@ -145,6 +150,9 @@ class Generator:
             call.keys = [index.name for index in table.indexes]
         elif "DEFERRABLE" in extra and call.keys == ["*"]:
             call.locking = "table"
+            # That makes "name" a column of a key, which takes no rule that computes a value.
+            if call.options.get("columns", {}).get("name") in ("greatest", "least", "ignore"):
+                del call.options["columns"]["name"]
         if random.random() < 0.3 and "REFERENCES t" not in extra:
             table = with_other_key_types(random, table)
         audits = [random.choice(AUDITS)] if not extra and random.random() < 0.15 else []

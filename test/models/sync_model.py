@@ -42,9 +42,19 @@ class Model:
 
     def protected(self, input: Input) -> list[Row]:
         """The rows that it keeps from being deleted."""
-        if self.options.get("conflicts") == "first_key" and input.match and not input.codes:
+        if self.displaces(input):
             return [input.match]
-        return self.matches(input)
+        rows = self.matches(input)
+        if input.action and not input.codes:
+            # A superseded input has meant the row that it would have claimed.
+            displaced = [row for other in self.inputs if self.displaces(other)
+                         for row in self.matches(other)]
+            return rows[:1] + [row for row in rows[1:] if row not in displaced]
+        return rows
+
+    def displaces(self, input: Input) -> bool:
+        return bool(self.options.get("conflicts") == "first_key" and input.match
+                    and not input.codes)
 
     def deletable(self) -> list[Row]:
         """The live rows that the call answers for."""
